@@ -1,0 +1,97 @@
+"""Tunings by name: libcamera's own where they are installed, else our compact profiles.
+
+`python -m firmware_bridge.catalogue FOLDER` rebuilds the profiles from a folder that holds
+libcamera's `pisp` and `vc4` tuning files.
+"""
+
+from __future__ import annotations
+
+import sys
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from firmware_bridge.errors import InputError
+from firmware_bridge.shading import as_grid, resample
+from firmware_bridge.storage import write_atomically
+from firmware_bridge.tuning import COMPACT_GRID, Ccms, ShadingTable, Tuning, read_tuning
+
+PLATFORMS = ("pisp", "vc4")
+
+_PROFILES = Path(__file__).with_name("sensor_profiles.json")
+_DEVICE_TREE = Path("/proc/device-tree/compatible")
+
+
+def this_platform() -> str:
+    """ "vc4" on a Pi 4 or earlier; "pisp" on a Pi 5 and on any other computer."""
+    board = _DEVICE_TREE.read_bytes() if _DEVICE_TREE.exists() else b""
+    return "vc4" if b"raspberrypi" in board and b"bcm2712" not in board else "pisp"
+
+
+def installed_tuning(name: str, platform: str) -> Path | None:
+    """Look where picamera2 looks."""
+    folders = [Path(f"{prefix}/share/libcamera/ipa/rpi/{platform}") for prefix in ("/usr/local", "/usr")]
+    folders.insert(0, Path.home() / f"libcamera/src/ipa/rpi/{platform}/data")
+    return next((path for folder in folders if (path := folder / f"{name}.json").is_file()), None)
+
+
+def built_in_names() -> list[str]:
+    return sorted(_profiles()["pisp"])
+
+
+def find(name: str, platform: str | None = None) -> tuple[str, Tuning, str]:
+    """A sensor's proper name, its tuning, and where that came from."""
+    name, platform = name.strip().lower(), platform or this_platform()
+    if platform not in PLATFORMS:
+        raise InputError(f"unknown platform {platform!r}: use pisp (Pi 5) or vc4 (Pi 4 and earlier)")
+    if path := installed_tuning(name, platform):
+        return name, read_tuning(path), str(path)
+    if profile := _profiles()[platform].get(name):
+        return name, msgspec.json.decode(profile, type=Tuning), f"built-in profile {platform}/{name}"
+    choices = get_close_matches(name, built_in_names()) or built_in_names()
+    raise InputError(f"unknown sensor {name!r}: give its tuning file, or try {', '.join(choices)}")
+
+
+@cache
+def _profiles() -> dict[str, dict[str, msgspec.Raw]]:
+    return msgspec.json.decode(_PROFILES.read_bytes(), type=dict[str, dict[str, msgspec.Raw]])
+
+
+def compact(tuning: Tuning) -> Tuning:
+    """The same calibration with coarser shading tables and fewer digits."""
+
+    def coarse(table: tuple[float, ...]) -> tuple[float, ...]:
+        return tuple(resample(as_grid(table), COMPACT_GRID).round(3).ravel().tolist()) if table else ()
+
+    def coarse_tables(tables: tuple[ShadingTable, ...]) -> tuple[ShadingTable, ...]:
+        return tuple(ShadingTable(entry.ct, coarse(entry.table)) for entry in tables)
+
+    alsc = replace(
+        tuning.alsc,
+        calibrations_Cr=coarse_tables(tuning.alsc.calibrations_Cr),
+        calibrations_Cb=coarse_tables(tuning.alsc.calibrations_Cb),
+        luminance_lut=coarse(tuning.alsc.luminance_lut),
+    )
+    ccms = (replace(entry, ccm=tuple(np.round(entry.ccm, 4).tolist())) for entry in tuning.ccm.ccms)
+    modes = {name: mode for name, mode in tuning.awb.modes.items() if name == "auto"}
+    return replace(tuning, alsc=alsc, ccm=Ccms(tuple(ccms)), awb=replace(tuning.awb, modes=modes))
+
+
+def rebuild_profiles(folder: Path) -> None:
+    profiles = {
+        platform: {
+            path.stem: compact(read_tuning(path))
+            for path in sorted((folder / platform).glob("*.json"))
+            if not path.stem.endswith(("_mono", "_scientific"))
+        }
+        for platform in PLATFORMS
+    }
+    write_atomically(_PROFILES, msgspec.json.encode(profiles) + b"\n")
+
+
+if __name__ == "__main__":
+    rebuild_profiles(Path(sys.argv[1]))

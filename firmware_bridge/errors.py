@@ -1,0 +1,22 @@
+"""Errors for users. Each message is one line that names the cause and the cure."""
+
+from importlib.util import find_spec
+
+
+class AwbError(Exception):
+    """Something that the user can put right; commands print it without a traceback."""
+
+
+class InputError(AwbError, ValueError):
+    """A file, setting or argument can't be used."""
+
+
+class CameraError(AwbError, RuntimeError):
+    """A camera is missing, busy, stalled or of a kind that has no white balance."""
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Say which extra to install unless all of `modules` are there. Imports nothing."""
+    for module in modules:
+        if find_spec(module) is None:
+            raise AwbError(f"{module} is not installed: in the pi-awb folder, run pip install '.[{extra}]'")

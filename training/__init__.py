@@ -1,0 +1,1 @@
+"""Fitting and scoring models on a laptop: the `awb-train` command."""
