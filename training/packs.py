@@ -1,0 +1,134 @@
+"""Packs: one camera's labelled images in one `.npz` file, as docs/training.md specifies them."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from awb.thumbnail import make_thumbnail
+from firmware_bridge.catalogue import PLATFORMS, built_in_names
+from firmware_bridge.colour import Floats
+from firmware_bridge.errors import InputError
+from firmware_bridge.sensor import Sensor
+from firmware_bridge.storage import check_size, write_atomically
+from training.shots import Shots
+
+FORMAT_VERSION = 1
+MAX_PACK_BYTES = 2 << 30  # unpacked
+WHITE_LEVEL = 65535
+
+_REQUIRED = ("images", "white_level", "illuminant", "fold", "names", "camera")
+_NUMBERS_PER_SHOT = {"illuminant": (3,), "fold": (), "lux": (), "temperature_k": (), "stock_illuminant": (3,)}
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def read_pack(path: Path, sensor: Sensor | None = None) -> Shots:
+    """The set is named after the pack's folder. `sensor` overrides the calibration that the pack implies."""
+    pack = _load(path)
+    _check(pack, path)
+    set_name = path.resolve().parent.name
+    sensor = sensor or _sensor(pack, set_name)
+    scale = np.float32(pack["white_level"])
+    illuminants = _normalised(pack["illuminant"])
+    return Shots(
+        set_name=set_name,
+        sensor=sensor,
+        thumbnails=[make_thumbnail(image.astype(np.float32) / scale, sensor) for image in pack["images"]],
+        illuminants=illuminants,
+        folds=pack["fold"].astype(int),
+        names=pack["names"].astype(str),
+        lux=pack.get("lux"),
+        temperatures_k=pack.get("temperature_k"),
+        stock_illuminants=_normalised(pack["stock_illuminant"]) if "stock_illuminant" in pack else None,
+        label_curve=_label_curve(sensor, illuminants, pack.get("temperature_k")),
+    )
+
+
+def write_pack(path: Path, shots: Shots) -> None:
+    """Store thumbnails of one size, with their lights, as 16-bit integers."""
+    arrays: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "images": np.minimum(np.rint(np.asarray(shots.thumbnails) * WHITE_LEVEL), WHITE_LEVEL - 1).astype(
+            np.uint16
+        ),
+        "white_level": WHITE_LEVEL,
+        "illuminant": shots.illuminants,
+        "fold": shots.folds,
+        "names": shots.names,
+        "camera": shots.sensor.name,
+    }
+    if shots.sensor.xyz_to_camera is not None:
+        arrays["xyz_to_camera"] = shots.sensor.xyz_to_camera
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, **arrays)
+    write_atomically(path, buffer.getvalue())
+
+
+def _load(path: Path) -> Arrays:
+    check_size(path, MAX_PACK_BYTES, "pack")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_PACK_BYTES:
+            raise _broken(path, f"it unpacks to more than {MAX_PACK_BYTES >> 30} GiB", "split it")
+        with np.load(path) as pack:
+            return {key: np.asarray(pack[key]) for key in pack.files}
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
+        raise _broken(path, str(error), "save or copy it again") from error
+
+
+def _check(pack: Arrays, path: Path) -> None:
+    if missing := [key for key in _REQUIRED if key not in pack]:
+        raise _broken(path, f"it lacks {', '.join(missing)}")
+    if not np.array_equal(pack.get("format_version", FORMAT_VERSION), FORMAT_VERSION):
+        raise _broken(path, f"its format {pack['format_version']} is too new", "upgrade pi-awb")
+    images = pack["images"]
+    if images.ndim != 4 or images.shape[3] != 3 or not images.size or images.dtype.kind not in "uif":
+        raise _broken(path, "images must be numbers of shape (count, height, width, 3)")
+    shapes = {key: (len(images), *tail) for key, tail in _NUMBERS_PER_SHOT.items()} | {"white_level": ()}
+    for key in shapes.keys() & pack.keys():
+        values = pack[key]
+        if values.shape != shapes[key] or values.dtype.kind not in "uif" or not np.isfinite(values).all():
+            raise _broken(path, f"{key} must be finite numbers of shape {shapes[key]}")
+        if key not in ("fold", "lux") and not (values > 0).all():
+            raise _broken(path, f"{key} must be above zero")
+    if pack["names"].shape != (len(images),):
+        raise _broken(path, "names must hold one name for each image")
+
+
+def _sensor(pack: Arrays, set_name: str) -> Sensor:
+    camera = str(pack["camera"])
+    if "xyz_to_camera" in pack:
+        return Sensor.from_colour_matrix(pack["xyz_to_camera"], camera)
+    if camera in built_in_names():
+        return Sensor.named(camera, next((name for name in PLATFORMS if set_name.endswith(name)), None))
+    return Sensor.uncalibrated(camera)
+
+
+def _label_curve(sensor: Sensor, illuminants: Floats, temperatures_k: Floats | None) -> Floats | None:
+    """The tuning's ct_curve, scaled to pass through the labels, since labelling tools scale some curves."""
+    if temperatures_k is None or sensor.tuning is None or sensor.locus is None:
+        return None
+    kelvins, red, blue = np.reshape(sensor.tuning.awb.ct_curve, (-1, 3)).T
+    curve = np.stack([red, np.ones_like(red), blue], axis=-1)
+    expected = np.stack([np.interp(temperatures_k, kelvins, channel) for channel in curve.T], axis=-1)
+    return _normalised(curve * np.median(illuminants / illuminants[:, 1:2] / expected, axis=0))
+
+
+def _normalised(rgb: NDArray[Any]) -> Floats:
+    values = rgb.astype(float)
+    return np.asarray(values / values.sum(axis=-1, keepdims=True))
+
+
+def _broken(path: Path, cause: str, cure: str = "see docs/training.md") -> InputError:
+    return InputError(f"{path} is not a usable pack ({cause}): {cure}")
