@@ -1,0 +1,1 @@
+"""A camera without hardware: scenes, a sensor, and an ISP with the stock white balance."""
