@@ -69,24 +69,22 @@ class Locus:
 
 @kernel
 def _locate(lines: Floats, mireds: Floats, r: float, g: float, b: float) -> tuple[float, float]:
-    """Far from the locus lines cross, so of all those through the colour take the least tinted."""
+    """Far from the locus lines cross, so of all those through the colour take the one of the nearest white."""
     x, y = r / g, b / g
-    best_mired, best_tint = 0.0, np.inf
+    last = len(mireds) - 1
+    best_distance, best_mired, best_tint = np.inf, mireds[last], 0.0
     last_side = last_tint = 0.0
-    for i in range(len(mireds)):
+    for i in range(last + 1):
         # In (R/G, B/G): where the colour lies from this white, and which way tint moves it.
         dx, dy = x - lines[i, 0], y - lines[i, 2]
         ex, ey = lines[i, 3] - x * lines[i, 4], lines[i, 5] - y * lines[i, 4]
         side, tint = dx * ey - dy * ex, (dx * ex + dy * ey) / (ex * ex + ey * ey)
-        mired, found = mireds[i], np.inf
-        if i > 0 and (side < 0) != (last_side < 0):
-            share = side / (side - last_side)
-            mired, found = mired + share * (mireds[i - 1] - mired), tint + share * (last_tint - tint)
-        elif (i == 0 and side >= 0) or (i == len(mireds) - 1 and side <= 0):
-            found = tint  # beyond an end of the table
-        if abs(found) < abs(best_tint):
-            best_mired, best_tint = mired, found
+        crossed = i > 0 and (side < 0) != (last_side < 0)
+        if crossed or (i == 0 and side >= 0) or (i == last and side <= 0):
+            distance = np.log(x / abs(lines[i, 0])) ** 2 + np.log(y / abs(lines[i, 2])) ** 2
+            if distance < best_distance:
+                share = side / (side - last_side) if crossed else 0.0
+                best_mired = mireds[i] - share * (mireds[1] - mireds[0])
+                best_distance, best_tint = distance, tint + share * (last_tint - tint)
         last_side, last_tint = side, tint
-    if best_mired == 0.0:
-        return mireds[-1], last_tint
     return best_mired, best_tint

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from firmware_bridge.errors import InputError
 from firmware_bridge.raw_format import RUN_PIXELS, RawFormat, parse_format
 from firmware_bridge.region import WHOLE, Region
+from firmware_bridge.shading import Framing
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class RawFrame:
     sensor_area: Region = WHOLE  # the part of the unflipped sensor that this frame covers
     hflip: bool = False
     vflip: bool = False
-    temperature_k: float | None = None  # selects the shading table; else the estimate's own does
+    temperature_k: float | None = None  # selects the shading table; else the frame's mean colour does
 
     def __post_init__(self) -> None:
         # Compiled code checks no bounds: these tests are all that keeps it inside the buffer.
@@ -63,6 +64,10 @@ class RawFrame:
     @property
     def layout(self) -> RawFormat:
         return parse_format(self.format)
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.sensor_area, self.crop, self.hflip, self.vflip)
 
     @property
     def white(self) -> float:

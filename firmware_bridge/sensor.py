@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,7 @@ class Sensor:
     xyz_to_camera: Floats | None = field(default=None, repr=False)
 
     @classmethod
+    @lru_cache(maxsize=8)
     def named(cls, name: str, platform: str | None = None) -> Sensor:
         """The installed libcamera tuning of that name, or else our built-in profile.
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,17 +12,20 @@ from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.tuning import SHADING_GRIDS, Alsc, ShadingTable
 
 
+class Framing(NamedTuple):
+    """Which part of the lens a picture looks through; see RawFrame."""
+
+    sensor_area: Region = WHOLE
+    crop: Region = WHOLE
+    hflip: bool = False
+    vflip: bool = False
+
+
 def shading_gains(
-    alsc: Alsc,
-    shape: tuple[int, int],
-    temperature_k: float,
-    *,
-    sensor_area: Region = WHOLE,
-    crop: Region = WHOLE,
-    hflip: bool = False,
-    vflip: bool = False,
+    alsc: Alsc, shape: tuple[int, ...], temperature_k: float, framing: Framing
 ) -> NDArray[np.float32]:
-    """(rows, columns, 3) multipliers for a grid of cells over `crop`; see RawFrame for the geometry."""
+    """(rows, columns, 3) multipliers for a grid of cells over the visible crop."""
+    sensor_area, crop, hflip, vflip = framing
 
     def in_mode(table: Floats) -> Floats:
         return resample(table, table.shape, sensor_area)[:: -1 if vflip else 1, :: -1 if hflip else 1]

@@ -1,0 +1,41 @@
+"""What `awb` and `awb-train` share: one line for each error, and an exit status to match."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from firmware_bridge.errors import AwbError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+
+
+def describe(error: AwbError | OSError) -> str:
+    """The error on one line."""
+    text = str(error)
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}; check the path, its permissions and the free space"
+    return " ".join(text.splitlines())
+
+
+def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
+    """Parse, and call the `run` that the chosen subcommand set as a default."""
+    args = parser.parse_args(argv)
+    try:
+        status: int = args.run(args) or 0
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
+        return 141
+    except (AwbError, OSError) as error:
+        print(f"{parser.prog}: {describe(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status

@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real photographs, raw files, spectra and tunings."""
+    if not os.environ.get("AWB_DATA"):
+        pytest.skip("needs real data: set AWB_DATA to its folder")
+    return Path(os.environ["AWB_DATA"]).resolve()
+
+
+@pytest.fixture(autouse=True)
+def state_dir(tmp_path_factory, monkeypatch):
+    """No test reads or writes the user's own state."""
+    folder = tmp_path_factory.mktemp("state")
+    monkeypatch.setenv("AWB_STATE_DIR", str(folder))
+    return folder
