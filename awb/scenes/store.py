@@ -1,0 +1,216 @@
+"""Taught scenes: teach, recognise and forget them."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from awb.scenes.scene_file import (
+    FILE_NAME,
+    MAX_VIEWS,
+    ColourSpace,
+    StoredScene,
+    packed,
+    read_scene_file,
+    write_scene_file,
+)
+from awb.scenes.views import View, describe_view, view_differences
+from awb.scenes.watcher import ACCEPT, Match, Scene
+from awb.state_folder import camera_folder, state_folder
+from awb.thumbnail import make_thumbnail
+from firmware_bridge.camera import CameraIdentity
+from firmware_bridge.colour import Floats
+from firmware_bridge.errors import AwbError, InputError
+from firmware_bridge.raw_frame import RawFrame
+from firmware_bridge.sensor import Sensor
+
+MAX_NAME_LENGTH = 100
+
+_SAME_VIEW = 0.15  # a distance at which two views can't be told apart
+_LOCK_WAIT_S = 10
+_NO_SENSOR = Sensor.uncalibrated()
+
+
+class TaughtScene(NamedTuple):
+    scene: Scene
+    views: NDArray[np.float32]  # empty when another version of the descriptor made them
+
+
+class SceneStore:
+    """The scenes that one camera was taught. Any number of processes and threads may share a folder.
+
+    A thumbnail is a float (height, width, 3) array of linear RGB, from before any white balance.
+    The scenes of the stores in `borrowed` are recognised too, and never changed.
+    """
+
+    def __init__(
+        self,
+        folder: str | PathLike[str],
+        camera: str,
+        colour_space: ColourSpace = "raw",
+        borrowed: Sequence[SceneStore] = (),
+    ) -> None:
+        if any(other.colour_space != colour_space for other in borrowed):
+            raise InputError("sRGB pictures and raw thumbnails can't be compared: keep their scenes apart")
+        self.path = Path(folder) / FILE_NAME
+        self.camera = camera
+        self.colour_space: ColourSpace = colour_space
+        self._borrowed = borrowed
+        self._cache: tuple[object, list[TaughtScene]] = (None, [])
+
+    @classmethod
+    def of_camera(cls, camera: CameraIdentity) -> SceneStore:
+        """What a live camera was taught, and what was taught from raw files of its sensor."""
+        label = " ".join(part for part in (camera.kind, camera.model, camera.port) if part)
+        return cls(camera_folder(camera), label, borrowed=[cls(*_raw_files(camera.model))])
+
+    @classmethod
+    def of_raw_files(cls, sensor_name: str) -> SceneStore:
+        """What was taught from raw files of a sensor, and what real cameras with that sensor were taught."""
+        cameras = [store for store in cls.all() if f"{store.camera} ".startswith(f"pi {sensor_name} ")]
+        return cls(*_raw_files(sensor_name), borrowed=cameras)
+
+    @classmethod
+    def of_pictures(cls) -> SceneStore:
+        """What was taught from finished pictures, such as JPEGs. No live camera uses these."""
+        return cls(state_folder() / "pictures", "pictures", "srgb")
+
+    @classmethod
+    def all(cls) -> list[SceneStore]:
+        """Every store in the state folder."""
+        files = {path: read_scene_file(path) for path in sorted(state_folder().glob(f"*/{FILE_NAME}"))}
+        return [cls(path.parent, file.camera, file.colour_space) for path, file in files.items()]
+
+    def teach(self, name: str, thumbnail: Floats, profile: str | None = None) -> Scene:
+        """Add a view to the scene `name`. It keeps its other views and, unless one is given, its profile."""
+        name, view = _checked_name(name), _view(thumbnail)
+        if view is None:
+            raise InputError(
+                "the picture is nearly all black or clipped: change the exposure and teach again"
+            )
+        with self._editing() as scenes:
+            twin = next((m.scene.name for m in self._match(view) if m.distance < _SAME_VIEW), name)
+            if _key(twin) != _key(name):
+                raise InputError(f"this is the view and the light of {twin!r}: use that name, or forget it")
+            stack = view[None]
+            if old := scenes.get(_key(name)):
+                name, profile = old.name, profile or old.profile
+                stack = old.unpacked()
+                if _distance(view, stack) >= _SAME_VIEW:
+                    stack = np.concatenate([stack, view[None]])
+            scenes[_key(name)] = packed(name, profile, stack)
+            if sum(len(scene.unpacked()) for scene in scenes.values()) > MAX_VIEWS:
+                raise InputError(f"a camera can be taught {MAX_VIEWS} views: forget a scene first")
+        return Scene(name, profile)
+
+    def forget(self, name: str) -> None:
+        with self._editing() as scenes:
+            if scenes.pop(_key(name), None) is None:
+                raise InputError(f"{self.camera} was not taught {name!r}: see awb scenes list")
+
+    def knows(self, name: str) -> bool:
+        """Whether this store itself holds a scene of that name."""
+        return any(_key(taught.scene.name) == _key(name) for taught in self.taught())
+
+    def names(self) -> list[str]:
+        """Of every scene that can be recognised."""
+        return [taught.scene.name for taught in self._usable()]
+
+    def recognise(self, thumbnail: Floats) -> Scene | None:
+        """The taught scene that a thumbnail shows, or None for an unknown one."""
+        matches = self.matches(thumbnail)
+        return matches[0].scene if matches and matches[0].distance <= ACCEPT else None
+
+    def matches(self, thumbnail: Floats) -> list[Match] | None:
+        """Every scene, nearest first; None when the thumbnail is too black or clipped to say."""
+        if not any(store.taught() for store in (self, *self._borrowed)):
+            return []
+        view = _view(thumbnail)
+        return None if view is None else self._match(view)
+
+    def taught(self) -> list[TaughtScene]:
+        """This store's own scenes. The file is read again whenever anyone has changed it."""
+        try:
+            status = self.path.stat()
+        except FileNotFoundError:
+            return []
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+        if stamp != self._cache[0]:
+            self._cache = stamp, [TaughtScene(Scene(s.name, s.profile), s.unpacked()) for s in self._read()]
+        return self._cache[1]
+
+    def _usable(self) -> list[TaughtScene]:
+        """Scenes of one name are one scene, wherever they were taught; the first profile among them holds."""
+        merged: dict[str, TaughtScene] = {}
+        for store in (self, *self._borrowed):
+            for scene, stack in store.taught():
+                if first := merged.get(_key(scene.name)):
+                    scene = Scene(first.scene.name, first.scene.profile or scene.profile)
+                    stack = np.concatenate([first.views, stack])
+                merged[_key(scene.name)] = TaughtScene(scene, stack)
+        return [taught for taught in merged.values() if len(taught.views)]
+
+    def _match(self, view: View) -> list[Match]:
+        matches = [Match(scene, _distance(view, stack)) for scene, stack in self._usable()]
+        return sorted(matches, key=lambda match: match.distance)
+
+    def _read(self) -> list[StoredScene]:
+        file = read_scene_file(self.path)
+        if (file.camera, file.colour_space) != (self.camera, self.colour_space):
+            raise InputError(
+                f"{self.path} holds {file.colour_space} scenes of {file.camera!r}, "
+                f"not {self.colour_space} scenes of {self.camera!r}: give each camera its own folder"
+            )
+        return file.scenes
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, StoredScene]]:
+        """The stored scenes by key, under a lock; written back unless the block raises."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_S):
+                scenes = {_key(scene.name): scene for scene in (self._read() if self.path.exists() else [])}
+                yield scenes
+                write_scene_file(self.path, self.camera, self.colour_space, list(scenes.values()))
+                self._cache = (None, [])
+        except Timeout as error:
+            raise AwbError(
+                f"another program is changing {self.path}: try again when it has finished"
+            ) from error
+
+
+def _raw_files(sensor_name: str) -> tuple[Path, str]:
+    return state_folder() / f"files-{quote(sensor_name, safe='')}", f"files {sensor_name}"
+
+
+def _view(thumbnail: Floats) -> View | None:
+    if isinstance(thumbnail, RawFrame):
+        raise InputError("a raw frame needs its sensor: pass awb.thumbnail.make_thumbnail(frame, sensor)")
+    return describe_view(make_thumbnail(thumbnail, _NO_SENSOR))
+
+
+def _distance(view: View, stack: NDArray[np.float32]) -> float:
+    return float(np.hypot(*view_differences(view, stack)).min(initial=np.inf))
+
+
+def _checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise InputError(f"a scene's name must be 1 to {MAX_NAME_LENGTH} characters of text: choose another")
+    if _key(name) == "unknown":
+        raise InputError("'unknown' is what an unfamiliar view is called: choose another name")
+    return name
+
+
+def _key(name: str) -> str:
+    """Names are the same whatever their letter case, spacing or way of writing accents."""
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
