@@ -113,7 +113,7 @@ def _structure_difference(padded: View, view: View, top: int, left: int) -> floa
 
 @inlined
 def _light_difference(padded: View, view: View, top: int, left: int) -> float:
-    """The median change of colour between matching cells, which a visitor in part of the view hardly moves."""
+    """The median change of colour between matching cells, which a small visitor hardly moves."""
     changes = np.empty((2, ROWS * COLUMNS), float32)
     count = 0
     for y in range(ROWS):
