@@ -1,10 +1,13 @@
 """Real photographs as a fixed camera would see them again: nudged, brighter or darker, and noisy."""
 
+import itertools
+
 import numpy as np
 from PIL import Image
 
-from awb import Sensor
+from awb.scenes import Scene, SceneWatcher
 from awb.thumbnail import make_thumbnail
+from firmware_bridge.sensor import Sensor
 
 SHIFT = 0.05  # of the width and of the height
 
@@ -29,8 +32,11 @@ def thumbnail_of(cells):
     return make_thumbnail(cells, Sensor.uncalibrated())
 
 
-def seen_again(photograph, rng, visitor=0.0):
-    """A whole stop either way and the whole shift along both axes. `visitor` is a share of the area."""
+def seen_again(photograph, rng, visitor=0.0, ceiling=np.inf):
+    """A whole stop either way and the whole shift along both axes. `visitor` is a share of the area.
+
+    Raw cells that clip are masked; those of a finished picture stop at a `ceiling` below 1 instead.
+    """
     cells = framed(photograph, *rng.choice([-SHIFT, SHIFT], 2))
     seen, typical = cells.any(axis=2, keepdims=True), cells.mean()
     tall, wide = round(48 * visitor**0.5), round(64 * visitor**0.5)
@@ -38,4 +44,33 @@ def seen_again(photograph, rng, visitor=0.0):
     cells[top : top + tall, left : left + wide] = typical * rng.uniform(0.2, 2, 3)
     cells *= rng.choice([0.5, 2.0])
     noise = np.hypot(0.05 * cells, 0.005) * rng.standard_normal(cells.shape)
-    return thumbnail_of((cells + noise) * seen)
+    return thumbnail_of(np.minimum(cells + noise, ceiling) * seen)
+
+
+def made_up_photograph(seed, light=(0.5, 1.0, 0.6)):
+    """Smooth patches of colour, for tests that need no real data."""
+    rng = np.random.default_rng(seed)
+    patches = rng.uniform(0.03, 0.3, (9, 12)) * rng.uniform(0.7, 1.3, (3, 9, 12))
+    planes = [
+        np.array(Image.fromarray(p.astype(np.float32)).resize((96, 72), Image.BILINEAR)) for p in patches
+    ]
+    return np.stack(planes, axis=-1) * np.float32(light)
+
+
+def trial(store, photographs, rng, looks=5, ceiling=np.inf):
+    """Teach the first ten of twenty. Gives the shares recognised and wrongly accepted, and the flaps."""
+    for index, photograph in enumerate(photographs[:10]):
+        store.teach(str(index), thumbnail_of(framed(photograph)))
+    right, accepted, flaps = [], [], 0
+    watcher, clock = SceneWatcher(store.matches), itertools.count(step=0.2)
+    for index in rng.permutation(20):
+        thumbnails = [seen_again(photographs[index], rng, ceiling=ceiling) for _ in range(looks)]
+        answers = [store.recognise(thumbnail) for thumbnail in thumbnails]
+        if index < 10:
+            right += [answer == Scene(str(index)) for answer in answers]
+        else:
+            accepted += [answer is not None for answer in answers]
+        shown = [watcher.scene, *(watcher.update(thumbnail, next(clock)) for thumbnail in 4 * thumbnails)]
+        visited = [scene for scene, _ in itertools.groupby(shown)]
+        flaps += len(visited) - len(set(visited))  # returns to an answer that it had left
+    return np.mean(right), np.mean(accepted), flaps

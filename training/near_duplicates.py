@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from awb.predictor import Thumbnail
 from awb.scenes.paper_descriptors import paper_descriptors
-from awb.scenes.views import DETAIL, SHAPE, describe_view, view_differences
+from awb.scenes.views import COLUMNS, DETAIL, ROWS, SHAPE, describe_view, view_differences
 from firmware_bridge.errors import InputError
 
 _HISTOGRAM_TOLERANCE = 0.13  # Hellinger distance
 _CERTAIN = 0.5  # tolerances
-_CANDIDATES = 4  # for each shot, by each descriptor
+_CANDIDATES = 8  # for each shot, by each descriptor
 _BLOCK = 512  # shots compared with all the others at a time
 
 
@@ -57,7 +57,9 @@ def _links(thumbnails: Sequence[Thumbnail] | NDArray[np.float32]) -> Iterator[tu
     for index, thumbnail in enumerate(thumbnails):
         if (view := describe_view(thumbnail)) is not None:
             views[index] = view
-    outlines = views[:, DETAIL, 1::2, 1::2].reshape(len(views), -1)
+    blocks = views[:, DETAIL].reshape(-1, ROWS // 4, 4, COLUMNS // 4, 4)  # coarse enough to bear a shift
+    outlines = blocks.mean(axis=(2, 4)).reshape(len(views), -1)
+    outlines /= np.linalg.norm(outlines, axis=1, keepdims=True) + 1e-6
     for index, (by_colour, by_outline) in enumerate(zip(_nearest(colours), _nearest(outlines), strict=True)):
         others = np.union1d(by_colour, by_outline)
         structure, _ = view_differences(views[index], views[others])

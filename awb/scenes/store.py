@@ -105,7 +105,7 @@ class SceneStore:
             if old := scenes.get(_key(name)):
                 name, profile = old.name, profile or old.profile
                 stack = old.unpacked()
-                if _distance(view, stack) >= _SAME_VIEW:
+                if all(_distances(view, stack) >= _SAME_VIEW):
                     stack = np.concatenate([stack, view[None]])
             scenes[_key(name)] = packed(name, profile, stack)
             if sum(len(scene.unpacked()) for scene in scenes.values()) > MAX_VIEWS:
@@ -160,8 +160,13 @@ class SceneStore:
         return [taught for taught in merged.values() if len(taught.views)]
 
     def _match(self, view: View) -> list[Match]:
-        matches = [Match(scene, _distance(view, stack)) for scene, stack in self._usable()]
-        return sorted(matches, key=lambda match: match.distance)
+        usable = self._usable()
+        owners = [scene for scene, stack in usable for _ in stack]
+        distances = _distances(view, np.concatenate([view[None][:0], *(stack for _, stack in usable)]))
+        nearest: dict[Scene, float] = {}
+        for index in distances.argsort():
+            nearest.setdefault(owners[index], float(distances[index]))
+        return [Match(*pair) for pair in nearest.items()]
 
     def _read(self) -> list[StoredScene]:
         file = read_scene_file(self.path)
@@ -198,8 +203,8 @@ def _view(thumbnail: Floats) -> View | None:
     return describe_view(make_thumbnail(thumbnail, _NO_SENSOR))
 
 
-def _distance(view: View, stack: NDArray[np.float32]) -> float:
-    return float(np.hypot(*view_differences(view, stack)).min(initial=np.inf))
+def _distances(view: View, stack: NDArray[np.float32]) -> NDArray[np.float64]:
+    return np.asarray(np.hypot(*view_differences(view, stack)))
 
 
 def _checked_name(name: str) -> str:

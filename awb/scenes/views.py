@@ -15,8 +15,9 @@ from firmware_bridge.compiled import inlined, kernel
 
 VERSION = 1  # stored with each taught scene: raise it whenever the numbers in a view change their meaning
 ROWS, COLUMNS = 24, 32
-DETAIL, SEEN, LIT, RED, BLUE = range(5)  # the planes: local contrast, two masks of 0 and 1, and log-chroma
-SHAPE = (5, ROWS, COLUMNS)
+# The planes: log brightness, its local contrast, two masks of 0 and 1, and log-chroma.
+BRIGHTNESS, DETAIL, SEEN, LIT, RED, BLUE = range(6)
+SHAPE = (6, ROWS, COLUMNS)
 View = NDArray[float32]  # of SHAPE
 
 STRUCTURE_TOLERANCE = 0.45  # unrelated views differ by about 1
@@ -26,13 +27,13 @@ _REACH = 3  # cells of shift that are searched, each way
 _MIN_CELLS = ROWS * COLUMNS // 10
 _MIN_LEVEL = 0.0005  # half a step of a 10-bit sensor
 _FAINT = 0.06  # log contrast below which a surface counts as blank
+_BLANK_ENERGY = 0.1  # for each cell; a textured pair has about 2
 
 
 def describe_view(thumbnail: Thumbnail) -> View | None:
     """None when too little of the picture is left between black and clipped."""
-    seen = thumbnail.any(axis=2)
-    planes = np.concatenate([seen[None], thumbnail.transpose(2, 0, 1)], dtype=float32)
-    sums = _blur(planes, 0.7)
+    red, green, blue = thumbnail.transpose(2, 0, 1)
+    sums = _blur(np.array([red + green + blue > 0, red, green, blue], float32), 0.7)
     seen = sums[0] > 0.5
     if np.count_nonzero(seen) < _MIN_CELLS:
         return None
@@ -41,11 +42,10 @@ def describe_view(thumbnail: Thumbnail) -> View | None:
     typical = level.sum() / np.count_nonzero(seen)
     if typical < _MIN_LEVEL:
         return None
-    logs = np.log(rgb + 0.03 * level + 1e-12)  # a channel that is nearly empty must not count for much
-    detail = _local_contrast(np.log(level / typical + 0.05), seen)
-    return np.stack(
-        [detail, seen, level > 0.6 * typical, logs[0] - logs[1], logs[2] - logs[1]], dtype=float32
-    )
+    logs = np.log(rgb + 0.1 * level + 1e-12)  # a channel that is nearly empty must not count for much
+    brightness = np.log(level / typical + 0.05)
+    masks, chroma = (seen, level > 0.3 * typical), logs[::2] - logs[1]
+    return np.stack([brightness, _local_contrast(brightness, seen), *masks, *chroma], dtype=float32)
 
 
 def view_differences(view: View, others: NDArray[float32]) -> NDArray[np.float64]:
@@ -54,7 +54,10 @@ def view_differences(view: View, others: NDArray[float32]) -> NDArray[np.float64
         raise ValueError(f"views must have the shape {SHAPE}")
     padded = np.zeros((len(view), ROWS + 2 * _REACH, COLUMNS + 2 * _REACH), float32)
     padded[:, _REACH:-_REACH, _REACH:-_REACH] = view
-    return _differences(padded, others) / [[STRUCTURE_TOLERANCE], [LIGHT_TOLERANCE]]
+    brightness, both, light = _align(padded, others)
+    # Contrast is found anew over the cells that both saw: a sky that clipped in one must be left out of both.
+    structure = _structure_differences(_local_contrast(brightness, both), both)
+    return np.array([structure / STRUCTURE_TOLERANCE, light / LIGHT_TOLERANCE])
 
 
 def _local_contrast(brightness: NDArray[float32], seen: NDArray[np.bool_]) -> NDArray[float32]:
@@ -77,38 +80,50 @@ def _gaussian(cells: int, samples: int, sigma: float) -> NDArray[float32]:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), float32)
 
 
+def _structure_differences(details: NDArray[float32], both: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """One minus the correlation, nearly, of each pair in (2, n, rows, columns); two blank views agree."""
+    cells = np.maximum(both.sum(axis=(1, 2)), 1)
+    squares = ((details[0] - details[1]) ** 2).sum(axis=(1, 2))
+    energy = (details**2).sum(axis=(0, 2, 3)) + _BLANK_ENERGY * cells
+    # A small overlap matches by chance more easily, so it has to match better.
+    return np.where(cells < _MIN_CELLS, np.inf, squares / energy * np.sqrt(ROWS * COLUMNS / cells))
+
+
 @kernel
-def _differences(padded: View, taught: NDArray[float32]) -> NDArray[np.float64]:
-    """(2, views): the difference in structure at the best shift, and the difference in light there."""
-    differences = np.empty((2, len(taught)))
-    for index in range(len(taught)):
-        best, best_top, best_left = np.inf, _REACH, _REACH
-        for top in range(2 * _REACH + 1):
-            for left in range(2 * _REACH + 1):
-                structure = _structure_difference(padded, taught[index], top, left)
-                if structure < best:
-                    best, best_top, best_left = structure, top, left
-        differences[0, index] = best
-        differences[1, index] = _light_difference(padded, taught[index], best_top, best_left)
-    return differences
+def _align(
+    padded: View, others: NDArray[float32]
+) -> tuple[NDArray[float32], NDArray[np.bool_], NDArray[np.float64]]:
+    """At the shift that best fits each of `others`: both brightnesses, the cells both saw, and the light."""
+    brightness = np.empty((2, len(others), ROWS, COLUMNS), float32)
+    both = np.empty((len(others), ROWS, COLUMNS), np.bool_)
+    light = np.empty(len(others))
+    for index, other in enumerate(others):
+        best, top, left = np.inf, _REACH, _REACH
+        for down in range(2 * _REACH + 1):
+            for across in range(2 * _REACH + 1):
+                misfit = _misfit(padded, other, down, across)
+                if misfit < best:
+                    best, top, left = misfit, down, across
+        for y in range(ROWS):
+            for x in range(COLUMNS):
+                brightness[0, index, y, x] = padded[BRIGHTNESS, top + y, left + x]
+                brightness[1, index, y, x] = other[BRIGHTNESS, y, x]
+                both[index, y, x] = padded[SEEN, top + y, left + x] * other[SEEN, y, x] > 0
+        light[index] = _light_difference(padded, other, top, left)
+    return brightness, both, light
 
 
 @inlined
-def _structure_difference(padded: View, view: View, top: int, left: int) -> float:
-    """One minus the correlation, nearly, over the cells that both views saw; two blank views agree."""
-    cells = squares = energy = float32(0)
+def _misfit(padded: View, view: View, top: int, left: int) -> float:
+    cells = squares = float32(0)
     for y in range(ROWS):
         for x in range(COLUMNS):
             row, column = uint64(top + y), uint64(left + x)
             both = padded[SEEN, row, column] * view[SEEN, y, x]
-            first, second = padded[DETAIL, row, column], view[DETAIL, y, x]
+            difference = padded[DETAIL, row, column] - view[DETAIL, y, x]
             cells += both
-            squares += both * (first - second) * (first - second)
-            energy += both * (first * first + second * second)
-    if cells < _MIN_CELLS:
-        return np.inf
-    # A small overlap matches by chance more easily, so it has to match better.
-    return float(squares / (energy + 0.1 * cells) * np.sqrt(ROWS * COLUMNS / cells))
+            squares += both * difference * difference
+    return float(squares / cells) if cells >= _MIN_CELLS else np.inf
 
 
 @inlined
@@ -116,8 +131,8 @@ def _light_difference(padded: View, view: View, top: int, left: int) -> float:
     """The median change of colour between matching cells, which a small visitor hardly moves."""
     changes = np.empty((2, ROWS * COLUMNS), float32)
     count = 0
-    for y in range(ROWS):
-        for x in range(COLUMNS):
+    for y in range(0, ROWS, 2):  # the blur has made neighbours alike
+        for x in range(y // 2 % 2, COLUMNS, 2):
             if padded[LIT, top + y, left + x] and view[LIT, y, x]:
                 changes[0, count] = padded[RED, top + y, left + x] - view[RED, y, x]
                 changes[1, count] = padded[BLUE, top + y, left + x] - view[BLUE, y, x]

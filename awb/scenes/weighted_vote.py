@@ -34,7 +34,7 @@ def _scores(known: Floats, targets: Floats, queries: Floats) -> tuple[Floats, Fl
     width = 2 * known.var(axis=0).sum() + 1e-6  # the mean squared distance between known pictures
 
     def likeness(vectors: Floats) -> Floats:
-        return np.exp(squared_distances(vectors, landmarks) / -width)
+        return np.asarray(np.exp(squared_distances(vectors, landmarks) / -width))
 
     kernel = likeness(known)
     if len(landmarks) == len(known):
