@@ -29,7 +29,7 @@ def export(model: onnx.ModelProto, metadata: ModelMetadata) -> bytes:
 
 def provenance(shots: Sequence[Shots], method: str, seed: int) -> dict[str, Any]:
     """What a model was fitted to, for its metadata."""
-    counts = {f"{part.set_name}/{part.sensor.name}": 0 for part in shots}
+    counts = {part.title: 0 for part in shots}
     for part in shots:
-        counts[f"{part.set_name}/{part.sensor.name}"] += len(part)
+        counts[part.title] += len(part)
     return {"method": method, "seed": seed, "images": counts}

@@ -10,6 +10,8 @@ import numpy as np
 from firmware_bridge.colour import Floats, angle_deg
 from training.shots import Shots
 
+COLUMNS = ("Images", "Mean", "Median", "Trimean", "Best 25%", "Worst 25%", "RMS", "Max", "Reproduction")
+
 
 class Summary(NamedTuple):
     """Angles are in degrees. Distances are in the plane of r = R / (R + G + B) and g."""
@@ -26,6 +28,10 @@ class Summary(NamedTuple):
     distance_mean: float
     distance_rms: float
     distance_max: float
+
+    def columns(self) -> tuple[float, ...]:
+        """The figures under COLUMNS."""
+        return self[: len(COLUMNS)]
 
     def as_json(self) -> dict[str, float]:
         fields = self._asdict()

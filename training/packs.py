@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from awb.predictor import Thumbnail
 from awb.thumbnail import make_thumbnail
 from firmware_bridge.catalogue import PLATFORMS, built_in_names
 from firmware_bridge.colour import Floats
@@ -21,7 +22,7 @@ from firmware_bridge.storage import check_size, write_atomically
 from training.shots import Shots
 
 FORMAT_VERSION = 1
-MAX_PACK_BYTES = 2 << 30  # unpacked
+MAX_PACK_BYTES = 1 << 30  # unpacked
 WHITE_LEVEL = 65535
 
 _REQUIRED = ("images", "white_level", "illuminant", "fold", "names", "camera")
@@ -30,12 +31,13 @@ _NUMBERS_PER_SHOT = {"illuminant": (3,), "fold": (), "lux": (), "temperature_k":
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def read_pack(path: Path, sensor: Sensor | None = None) -> Shots:
-    """The set is named after the pack's folder. `sensor` overrides the calibration that the pack implies."""
+def read_pack(path: Path) -> Shots:
+    """The set is named after the pack's folder."""
     pack = _load(path)
     _check(pack, path)
     set_name = path.resolve().parent.name
-    sensor = sensor or _sensor(pack, set_name)
+    camera, matrix = str(pack["camera"]), pack.get("xyz_to_camera")
+    sensor = sensor_for(camera, set_name) if matrix is None else Sensor.from_colour_matrix(matrix, camera)
     scale = np.float32(pack["white_level"])
     illuminants = _normalised(pack["illuminant"])
     return Shots(
@@ -45,6 +47,7 @@ def read_pack(path: Path, sensor: Sensor | None = None) -> Shots:
         illuminants=illuminants,
         folds=pack["fold"].astype(int),
         names=pack["names"].astype(str),
+        groups=pack["group"].astype(str) if "group" in pack else None,
         lux=pack.get("lux"),
         temperatures_k=pack.get("temperature_k"),
         stock_illuminants=_normalised(pack["stock_illuminant"]) if "stock_illuminant" in pack else None,
@@ -56,20 +59,20 @@ def write_pack(path: Path, shots: Shots) -> None:
     """Store thumbnails of one size, with their lights, as 16-bit integers."""
     arrays: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
-        "images": np.minimum(np.rint(np.asarray(shots.thumbnails) * WHITE_LEVEL), WHITE_LEVEL - 1).astype(
-            np.uint16
-        ),
+        "images": np.array([_quantised(thumbnail) for thumbnail in shots.thumbnails]),
         "white_level": WHITE_LEVEL,
         "illuminant": shots.illuminants,
         "fold": shots.folds,
         "names": shots.names,
         "camera": shots.sensor.name,
     }
-    if shots.sensor.xyz_to_camera is not None:
-        arrays["xyz_to_camera"] = shots.sensor.xyz_to_camera
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays)
     write_atomically(path, buffer.getvalue())
+
+
+def _quantised(thumbnail: Thumbnail) -> NDArray[np.uint16]:
+    return np.minimum(thumbnail * WHITE_LEVEL + 0.5, WHITE_LEVEL - 1).astype(np.uint16)
 
 
 def _load(path: Path) -> Arrays:
@@ -95,21 +98,21 @@ def _check(pack: Arrays, path: Path) -> None:
     images = pack["images"]
     if images.ndim != 4 or images.shape[3] != 3 or not images.size or images.dtype.kind not in "uif":
         raise _broken(path, "images must be numbers of shape (count, height, width, 3)")
-    shapes = {key: (len(images), *tail) for key, tail in _NUMBERS_PER_SHOT.items()} | {"white_level": ()}
+    shapes = {key: (len(images), *tail) for key, tail in _NUMBERS_PER_SHOT.items()}
+    shapes |= {"white_level": (), "xyz_to_camera": (3, 3)}
     for key in shapes.keys() & pack.keys():
         values = pack[key]
         if values.shape != shapes[key] or values.dtype.kind not in "uif" or not np.isfinite(values).all():
             raise _broken(path, f"{key} must be finite numbers of shape {shapes[key]}")
-        if key not in ("fold", "lux") and not (values > 0).all():
+        if key not in ("fold", "lux", "xyz_to_camera") and not (values > 0).all():
             raise _broken(path, f"{key} must be above zero")
-    if pack["names"].shape != (len(images),):
-        raise _broken(path, "names must hold one name for each image")
+    for key in pack.keys() & {"names", "group"}:
+        if pack[key].shape != (len(images),):
+            raise _broken(path, f"{key} must hold one name for each image")
 
 
-def _sensor(pack: Arrays, set_name: str) -> Sensor:
-    camera = str(pack["camera"])
-    if "xyz_to_camera" in pack:
-        return Sensor.from_colour_matrix(pack["xyz_to_camera"], camera)
+def sensor_for(camera: str, set_name: str = "") -> Sensor:
+    """The calibration that a camera's name implies. A set's name may end in that of a Pi's platform."""
     if camera in built_in_names():
         return Sensor.named(camera, next((name for name in PLATFORMS if set_name.endswith(name)), None))
     return Sensor.uncalibrated(camera)

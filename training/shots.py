@@ -14,10 +14,11 @@ from firmware_bridge.colour import Floats, log_chroma, log_chroma_to_rgb
 from firmware_bridge.sensor import Sensor
 
 Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
 
 # Folders that differ only in one of these endings hold the same shots, processed in another way.
 _RENDITIONS = ("_ffcc", "_pisp", "_vc4")
-_PER_SHOT = ("illuminants", "folds", "names", "lux", "temperatures_k", "stock_illuminants")
+_PER_SHOT = ("illuminants", "folds", "names", "groups", "lux", "temperatures_k", "stock_illuminants")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class Shots:
     illuminants: Floats  # (n, 3), summing to 1
     folds: Ints  # related shots share a fold
     names: NDArray[np.str_]
+    groups: NDArray[np.str_] | None = None  # such as places, for holding out one at a time
     lux: Floats | None = None
     temperatures_k: Floats | None = None
     stock_illuminants: Floats | None = None  # (n, 3): the camera's own estimate at capture
@@ -39,14 +41,22 @@ class Shots:
         return len(self.thumbnails)
 
     @property
+    def title(self) -> str:
+        return f"{self.set_name}/{self.sensor.name}"
+
+    @property
     def family(self) -> str:
-        """The set's name, the same for every rendition of its shots."""
-        return self.set_name.rpartition("_")[0] if self.set_name.endswith(_RENDITIONS) else self.set_name
+        return family_of(self.set_name)
 
     @property
     def lacks_tint(self) -> bool:
         """Whether the labels are temperatures only. They then say nothing of tint, least of all zero."""
         return self.label_curve is not None
+
+    @property
+    def keys(self) -> NDArray[np.str_]:
+        """Each shot's camera and name, which all its renditions share."""
+        return np.char.add(f"{self.sensor.name}/", self.names)
 
     def lux_at(self, index: int) -> float | None:
         return None if self.lux is None else float(self.lux[index])
@@ -56,6 +66,11 @@ class Shots:
         indices = np.arange(len(self))[np.asarray(chosen)]
         arrays = {key: array[indices] for key in _PER_SHOT if (array := getattr(self, key)) is not None}
         return replace(self, thumbnails=[self.thumbnails[index] for index in indices], **arrays)
+
+
+def family_of(set_name: str) -> str:
+    """The name that every rendition of a set shares."""
+    return set_name.rpartition("_")[0] if set_name.endswith(_RENDITIONS) else set_name
 
 
 def with_label_whites(shots: Sequence[Shots], training: Sequence[Shots] | None = None) -> list[Shots]:
@@ -71,24 +86,39 @@ def with_label_whites(shots: Sequence[Shots], training: Sequence[Shots] | None =
     return [calibrated(part) for part in shots]
 
 
-def split(shots: Sequence[Shots], fold: int, also: Sequence[Shots] = ()) -> tuple[list[Shots], list[Shots]]:
-    """Training and test shots, when `fold` of `shots` is held out and `also` joins the training only.
+def hold_out(
+    shots: Sequence[Shots], masks: Sequence[Mask], also: Sequence[Shots] = ()
+) -> tuple[list[Shots], list[Shots]]:
+    """Training and test shots, when `masks` pick the tested ones and `also` joins the training only.
 
-    The fold is held out of every rendition in `also` too, and so is any shot with the camera and name
-    of a tested one. Uncalibrated cameras get their white from the training side.
+    No rendition of a tested shot trains, nor does any shot of `also` from a tested fold of the same
+    family. Uncalibrated cameras get their white from the training side.
     """
-    test = [part.subset(part.folds == fold) for part in shots if fold in part.folds]
-    families = {part.family for part in shots}
-    training = [part.subset(part.folds != fold) for part in shots]
+    test = [part.subset(mask) for part, mask in zip(shots, masks, strict=True) if mask.any()]
+    tested_keys = np.concatenate([part.keys for part in test])
+    training = [part.subset(~np.isin(part.keys, tested_keys)) for part in shots]
     for part in also:
-        held = (part.folds == fold) & (part.family in families)
-        for tested in test:
-            if tested.sensor.name == part.sensor.name:
-                held |= np.isin(part.names, tested.names)
-        training.append(part.subset(~held))
+        folds = all_folds([tested for tested in test if tested.family == part.family])
+        training.append(part.subset(~np.isin(part.keys, tested_keys) & ~np.isin(part.folds, folds)))
     training = [part for part in training if len(part)]
     return with_label_whites(training), with_label_whites(test, training)
 
 
+def split(shots: Sequence[Shots], fold: int, also: Sequence[Shots] = ()) -> tuple[list[Shots], list[Shots]]:
+    """`hold_out` for one fold."""
+    return hold_out(shots, [part.folds == fold for part in shots], also)
+
+
 def all_folds(shots: Sequence[Shots]) -> list[int]:
-    return sorted({int(fold) for part in shots for fold in part.folds})
+    return sorted({int(fold) for part in shots for fold in np.unique(part.folds)})
+
+
+def count(shots: Sequence[Shots]) -> int:
+    return sum(map(len, shots))
+
+
+def sample_of(shots: Sequence[Shots], size: int, seed: int) -> list[Shots]:
+    """At most `size` of the shots, drawn at random and kept in order."""
+    chosen = np.random.default_rng(seed).permutation(count(shots)) < size
+    masks = np.split(chosen, np.cumsum([len(part) for part in shots])[:-1])
+    return [part.subset(mask) for part, mask in zip(shots, masks, strict=True) if mask.any()]

@@ -1,0 +1,70 @@
+"""Fit a model to labelled images, and export it."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from firmware_bridge.storage import write_atomically
+from training.cli import options
+from training.cli.cross_validate import compare
+from training.cli.methods import add_method_options, fitter
+from training.cli.output import print_json, print_table, save_report
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        required=True,
+        type=options.output_file(".onnx"),
+        metavar="MODEL.onnx",
+        help="the model to write",
+    )
+    options.add_report_option(parser, "cross-validate too, and write a page about it")
+    options.add_json_option(parser)
+    options.add_data_options(parser)
+    add_method_options(parser)
+
+
+def run(args: Namespace) -> None:
+    from awb.model_file import ModelFile
+    from training.shots import count, with_label_whites
+
+    fit = fitter(args)
+    shots = options.load_data(args, options.MIN_IMAGES)
+    model = fit(with_label_whites(shots))
+    provenance = ModelFile.open(model).metadata.provenance
+    write_atomically(args.output, model)
+    if args.report:
+        save_report(compare(args, shots)[0], args)
+
+    if args.json:
+        print_json(provenance | {"model": str(args.output), "bytes": len(model), "count": count(shots)})
+        return
+    if selection := provenance.get("selection"):
+        _print_selection(selection)
+    print(f"Wrote {args.output} ({len(model) / 1e6:.1f} MB), fitted to {count(shots):,} images")
+    if args.report:
+        print(f"Wrote {args.report}")
+
+
+def _print_selection(selection: dict[str, Any]) -> None:
+    from training.paper.kernels import Kernel
+
+    def growing(settings: dict[str, Any]) -> str:
+        return "{chromaticity:g},{intensity:g},{min_cells}".format(**settings)
+
+    def trial(chosen: dict[str, Any]) -> list[object]:
+        kernel = Kernel(chosen["kernel"], chosen["parameter"])
+        return [f"{kernel}, C={chosen['penalty']:g}", 100 * chosen["rms_distance"]]
+
+    rows = [["chosen", growing(selection["growing"]), *trial(selection)]]
+    if grid := selection["best_of_paper_grid"]:
+        rows.append(["best of the paper's grid", growing(selection["growing"]), *trial(grid)])
+    for index, tried in enumerate(selection["growings_tried"]):
+        rows.append(
+            ["other region growing" if index else "the paper's region growing", growing(tried), *trial(tried)]
+        )
+    print_table(["Selection", "Growing", "Kernel", "RMS distance × 100"], rows)
+    print()

@@ -1,0 +1,110 @@
+"""A user's data set: a folder of raw or linear images, with a table of labels."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from awb.estimator import exposure_problem
+from awb.patch import patch_colour
+from awb.predictor import Thumbnail
+from awb.thumbnail import sample
+from firmware_bridge.colour import Floats, Illuminant
+from firmware_bridge.errors import InputError
+from firmware_bridge.image_files import ReadOptions, read_image
+from firmware_bridge.locus import MAX_KELVIN, MIN_KELVIN
+from firmware_bridge.region import Region
+from firmware_bridge.sensor import Sensor
+from training.labels import Label, blaming, read_labels
+from training.near_duplicates import assign_folds
+from training.progress import in_parallel
+from training.shots import Ints, Shots
+
+_CARD_MARGIN = 0.25  # of the patch, on each side: the card is larger than the part that is measured
+
+
+class _Shot(NamedTuple):
+    sensor: Sensor
+    thumbnail: Thumbnail
+    light: Illuminant
+    lacks_tint: bool
+
+
+def read_folder(table: Path, options: ReadOptions, folds: int, seed: int) -> list[Shots]:
+    """One part for each camera and kind of label. `folds` and `seed` serve a table that names no folds."""
+    labels = read_labels(table)
+    shots = in_parallel(partial(_read, options), labels, "reading images")
+    assigned = _folds(labels, shots, folds, seed)
+    parts = defaultdict(list)
+    for index, shot in enumerate(shots):
+        parts[shot.sensor.name, shot.sensor.source, shot.lacks_tint].append(index)
+
+    def part(rows: list[int]) -> Shots:
+        first, own = shots[rows[0]], [labels[row] for row in rows]
+        return Shots(
+            set_name=table.resolve().parent.name,
+            sensor=first.sensor,
+            thumbnails=[shots[row].thumbnail for row in rows],
+            illuminants=np.array([shots[row].light for row in rows]),
+            folds=assigned[rows],
+            names=np.array([label.path.relative_to(table.parent).as_posix() for label in own]),
+            groups=np.array([label.group for label in own]) if own[0].group else None,
+            lux=None if own[0].lux is None else np.array([label.lux for label in own]),
+            temperatures_k=np.array([label.temperature_k for label in own]) if first.lacks_tint else None,
+            label_curve=_locus(first.sensor) if first.lacks_tint else None,
+        )
+
+    return [part(rows) for rows in parts.values()]
+
+
+def _read(options: ReadOptions, label: Label) -> _Shot:
+    with blaming(label.place):
+        file = read_image(label.path, options)
+        view = sample(file.image, file.sensor)
+        if label.light:
+            light = label.light
+        elif label.temperature_k:
+            if file.sensor.locus is None:
+                raise InputError("a label in kelvin needs a calibrated camera: add --sensor, or give r, g, b")
+            light = file.sensor.illuminant_at(label.temperature_k, label.tint or 0.0)
+        else:
+            assert label.card
+            light = patch_colour(file.image, file.sensor, label.card)
+        if label.card:
+            _mask(view.cells, label.card)
+        if problem := exposure_problem(view):
+            raise InputError(f"{label.path.name} is {problem}, or remove the row")
+    return _Shot(
+        file.sensor, view.cells, light, bool(not label.light and label.temperature_k and label.tint is None)
+    )
+
+
+def _mask(thumbnail: Thumbnail, card: Region) -> None:
+    """Every cell that the card touches, or a model would learn to look for it."""
+    spans = []
+    for start, size, cells in zip(card[1::-1], card[:1:-1], thumbnail.shape, strict=False):
+        first, last = (start - _CARD_MARGIN * size) * cells, (start + (1 + _CARD_MARGIN) * size) * cells
+        spans.append(slice(max(int(first), 0), int(np.ceil(last))))
+    thumbnail[tuple(spans)] = 0
+
+
+def _folds(labels: list[Label], shots: list[_Shot], folds: int, seed: int) -> Ints:
+    """The table's own; else whole groups, the largest first; else near-duplicates kept together."""
+    if labels[0].fold:
+        return np.unique([label.fold for label in labels], return_inverse=True)[1]
+    _, group_of, sizes = np.unique([label.group for label in labels], return_inverse=True, return_counts=True)
+    if len(sizes) == 1:
+        return assign_folds([shot.thumbnail for shot in shots], min(folds, len(shots)), seed)
+    fold_of, filled = np.empty_like(sizes), np.zeros(folds)
+    for group in np.argsort(-sizes, kind="stable"):
+        fold_of[group] = filled.argmin()
+        filled[fold_of[group]] += sizes[group]
+    return fold_of[group_of]
+
+
+def _locus(sensor: Sensor) -> Floats:
+    return np.array([sensor.illuminant_at(kelvin) for kelvin in np.geomspace(MIN_KELVIN, MAX_KELVIN, 200)])

@@ -1,0 +1,1 @@
+"""Funt and Xiong, "Estimating Illumination Chromaticity via Support Vector Regression" (2004)."""

@@ -1,0 +1,36 @@
+"""The paper's rivals that learn, ready for any protocol."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from awb.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
+from awb.predictor import Predictor
+from training.paper.samples import histogram_settings, make_samples
+from training.protocols import Fit
+from training.rivals.correlation import RULES, ColorByCorrelation, Rule
+from training.rivals.network import NeuralNetwork
+from training.shots import Shots, count
+
+NETWORK = "neural network"
+_NETWORK_HISTOGRAMS = 30_000  # Cardei's subsampling fills the training set up to this
+_MAX_COPIES = 49
+
+
+def trained_rivals(seed: int, growing: RegionGrowing = NO_GROWING) -> dict[str, Fit]:
+    """By name. They all see 2D histograms."""
+
+    def settings(shots: Sequence[Shots]) -> HistogramSettings:
+        return histogram_settings(shots, 2, growing)
+
+    def correlation(rule: Rule, shots: Sequence[Shots]) -> Predictor:
+        return ColorByCorrelation(make_samples(shots, settings(shots), 0, seed), settings(shots), rule)
+
+    def network(shots: Sequence[Shots]) -> Predictor:
+        copies = min(_NETWORK_HISTOGRAMS // count(shots), _MAX_COPIES)
+        return NeuralNetwork(make_samples(shots, settings(shots), copies, seed), settings(shots), seed)
+
+    return {f"Color by Correlation, {rule}": partial(correlation, rule) for rule in RULES} | {
+        NETWORK: network
+    }
