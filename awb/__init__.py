@@ -1,0 +1,50 @@
+"""Automatic white balance for Raspberry Pi cameras.
+
+Names load on first use, so that the command line can answer without starting Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from awb.balance import Balance as Balance
+    from awb.balance import attach as attach
+    from awb.controller import Controller as Controller
+    from awb.estimator import Estimate as Estimate
+    from awb.estimator import Estimator as Estimator
+    from awb.settings import Settings as Settings
+    from awb.status import State as State
+    from awb.status import Status as Status
+    from firmware_bridge.colour import Gains as Gains
+    from firmware_bridge.colour import Illuminant as Illuminant
+    from firmware_bridge.errors import AwbError as AwbError
+    from firmware_bridge.errors import CameraError as CameraError
+    from firmware_bridge.errors import InputError as InputError
+    from firmware_bridge.raw_frame import RawFrame as RawFrame
+    from firmware_bridge.region import Region as Region
+    from firmware_bridge.sensor import Sensor as Sensor
+
+_HOMES = {
+    "awb.balance": ("Balance", "attach"),
+    "awb.controller": ("Controller",),
+    "awb.estimator": ("Estimate", "Estimator"),
+    "awb.settings": ("Settings",),
+    "awb.status": ("State", "Status"),
+    "firmware_bridge.colour": ("Gains", "Illuminant"),
+    "firmware_bridge.errors": ("AwbError", "CameraError", "InputError"),
+    "firmware_bridge.raw_frame": ("RawFrame",),
+    "firmware_bridge.region": ("Region",),
+    "firmware_bridge.sensor": ("Sensor",),
+}
+__all__ = [name for names in _HOMES.values() for name in names]
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(home), name))
+    raise AttributeError(f"module 'awb' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

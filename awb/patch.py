@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from awb.thumbnail import CLIP_LEVEL, checked_array
@@ -38,16 +41,21 @@ def patch_colour(image: RawFrame | Floats, sensor: Sensor, region: Region) -> Il
     return _mean_colour(pixels * shading_gains(sensor.tuning.alsc, clipped.shape, kelvin, framing), clipped)
 
 
-def _mean_colour(pixels: Floats, clipped: Floats) -> Illuminant:
-    if clipped.mean() > _MAX_CLIPPED:
-        raise InputError(
-            f"{clipped.mean():.0%} of the patch is clipped: lower the exposure, or choose a darker grey"
-        )
+def patch_problem(mean: Sequence[float], clipped: float) -> str:
+    """Why a patch of this mean RGB, with this share clipped, can't be balanced on; or nothing."""
+    if clipped > _MAX_CLIPPED:
+        return "the patch is clipped: lower the exposure, or choose a darker grey"
+    if max(mean) < DARK_PATCH:
+        return "the patch is too dark: raise the exposure, or choose a lighter grey"
+    if min(mean) < _WEAKEST_CHANNEL:
+        colour = ("red", "green", "blue")[mean.index(min(mean))]
+        return f"the patch is too dark in {colour} to balance on: choose a grey or white object"
+    return ""
+
+
+def _mean_colour(pixels: Floats, clipped: Any) -> Illuminant:
     usable = ~clipped & np.isfinite(pixels).all(axis=2) & pixels.any(axis=2)
-    mean = pixels[usable].mean(axis=0, dtype=float) if usable.any() else np.zeros(3)
-    if mean.max() < DARK_PATCH:
-        raise InputError("the patch is too dark: raise the exposure, or choose a lighter grey")
-    if mean.min() < _WEAKEST_CHANNEL:
-        colour = ("red", "green", "blue")[mean.argmin()]
-        raise InputError(f"the patch is too dark in {colour} to balance on: choose a grey or white object")
+    mean = pixels[usable].sum(axis=0, dtype=float) / max(usable.sum(), 1)
+    if problem := patch_problem(mean.tolist(), clipped.mean()):
+        raise InputError(problem)
     return Illuminant.from_rgb(mean)

@@ -55,7 +55,7 @@ Image = Floats | RawFrame | Sample
 
 
 def make_thumbnail(image: Image, sensor: Sensor) -> Thumbnail:
-    """About 64×48 cells of linear RGB: no black level, no shading, clipped cells masked, the visible crop only."""
+    """About 64×48 cells of linear RGB: the visible crop, less black level, shading and clipped cells."""
     return sample(image, sensor).cells
 
 
@@ -207,7 +207,7 @@ def _average_blocks(pixels: Floats, rows: int, columns: int) -> tuple[Thumbnail,
         for x in range(columns):
             left, wide = x * width // columns, (x + 1) * width // columns - x * width // columns
             across = min(wide, _SAMPLES_ACROSS)
-            red = green = blue = 0.0
+            red = green = blue = np.float32(0)
             count, any_clipped = 0, False
             for j in range(down):
                 row = pixels[top + int((j + 0.5) * tall / down)]
@@ -221,5 +221,5 @@ def _average_blocks(pixels: Floats, rows: int, columns: int) -> tuple[Thumbnail,
             clipped += any_clipped
             if not any_clipped and 2 * count >= down * across:
                 for channel, total in enumerate((red, green, blue)):
-                    cells[y, x, channel] = max(total / count, 0.0)
+                    cells[y, x, channel] = max(float(total) / count, 0.0)
     return cells, clipped

@@ -23,7 +23,7 @@ _UV_TO_XYZ = np.array([[3.0, 0.0, 0.0], [0.0, 2.0, 0.0], [-1.0, -10.0, 4.0]])  #
 
 def planckian_xyz(temperature_k: Floats) -> Floats:
     """(n, 3) XYZ of black bodies, at arbitrary scale."""
-    return _planckian_uv1(temperature_k) @ _UV_TO_XYZ.T
+    return np.asarray(_planckian_uv1(temperature_k) @ _UV_TO_XYZ.T)
 
 
 def _planckian_uv1(t: Floats) -> Floats:
@@ -69,7 +69,7 @@ class Locus:
 
 @kernel
 def _locate(lines: Floats, mireds: Floats, r: float, g: float, b: float) -> tuple[float, float]:
-    """Far from the locus lines cross, so of all those through the colour take the one of the nearest white."""
+    """Far from the locus lines cross, so of those through the colour take the one of the nearest white."""
     x, y = r / g, b / g
     last = len(mireds) - 1
     best_distance, best_mired, best_tint = np.inf, mireds[last], 0.0

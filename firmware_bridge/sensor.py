@@ -112,7 +112,7 @@ class Sensor:
             raise InputError(f"{self.name} has no kelvin calibration: give gains, or measure a grey card")
         return self.locus.illuminant(temperature_k, tint)
 
-    def temperature_and_tint(self, light: Illuminant) -> tuple[float, float] | tuple[None, None]:
+    def temperature_and_tint(self, light: Illuminant) -> tuple[float | None, float | None]:
         return self.locus.temperature_and_tint(light) if self.locus else (None, None)
 
     def to_srgb(self, temperature_k: float | None = None) -> Floats:

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: setup demo test lint bench
+.DEFAULT_GOAL := demo
+
+setup: $(READY)
+
+# Two of picamera2's dependencies need a compiler and libcap-dev. The tests can do without those two.
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[pi]' 2>.venv/pi-extra.log || $(BIN)/pip install --quiet --no-deps picamera2
+	touch $@
+
+demo: setup
+	$(BIN)/awb simulate lamp --output out
+
+test: setup
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: setup
+	$(BIN)/python -m tests.benchmarks $(TOPICS)
+
+include deploy/checks.mk

@@ -1,0 +1,178 @@
+"""The live white balance: a Loop whose work is done off the camera's thread."""
+
+from __future__ import annotations
+
+import atexit
+import logging
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike, fspath
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, Self
+
+import msgspec
+
+from awb.config import Config, read_config
+from awb.delivery import Delivery
+from awb.estimator import Estimate
+from awb.loop import Loop, Sampled
+from awb.measuring import measure
+from awb.status import State, Status
+from awb.warm_up import warm_up
+from firmware_bridge.camera import Camera, Capture
+from firmware_bridge.errors import CameraError
+from firmware_bridge.region import Region
+
+STALL_S = 2.0  # or five frame times, if that is longer
+_AT_REST = (State.SETTLED, State.LOCKED, State.MANUAL)
+
+
+def attach(
+    picam2: Any,
+    *,
+    tuning: str | PathLike[str] | Mapping[str, Any] | None = None,
+    model: str | PathLike[str] | None = None,
+    profile: str | None = None,
+    config: str | PathLike[str] | Config | None = None,
+    **settings: Any,
+) -> Balance:
+    """Balance an application's own Picamera2, started or not, until the result is closed or the program ends.
+
+    `tuning` is the path or dict that the Picamera2 was given, if any. Other keywords are Settings, such as
+    `mode="once"`; they override those of the `config` file.
+    """
+    from firmware_bridge.pi.joined import JoinedCamera
+
+    if not isinstance(config, Config):
+        config = read_config(Path(config)) if config else Config()
+    config = msgspec.structs.replace(
+        config,
+        model=fspath(model) if model else config.model,
+        profile=profile or config.profile,
+        balance=config.balance.changed(settings),
+    )
+    return Balance(JoinedCamera(picam2, tuning or config.camera.tuning), config)
+
+
+class Balance(Loop):
+    """Starts at once. As a context manager, it closes on leaving."""
+
+    def __init__(self, camera: Camera, config: Config | None = None) -> None:
+        super().__init__(camera, config)
+        warm_up()  # compiling inside the camera's callback would stall it
+        self._latest: Sampled | None = None
+        self._arrived = threading.Event()
+        self._requests: SimpleQueue[SimpleQueue[Capture]] = SimpleQueue()
+        self._heard_s = time.monotonic()
+        self._frame_s: float | None = None
+        self._worker = threading.Thread(target=self._work, name="awb", daemon=True)
+        self.start()
+        self._worker.start()
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        super().close()
+        self._arrived.set()
+        if threading.current_thread() is not self._worker:
+            self._worker.join()
+
+    @property
+    def silent_s(self) -> float:
+        """The time since the last frame, or since the start if there has been none."""
+        return time.monotonic() - self._heard_s
+
+    def wait_until_settled(self, timeout_s: float = 5.0) -> bool:
+        """Wait until frames carry gains that are right for the light. False if that takes too long."""
+
+        def is_settled() -> bool:
+            return self.status.state in _AT_REST and self._delivery.arrived
+
+        with self._changed:
+            self._changed.wait_for(lambda: is_settled() or self._state is State.STOPPED, timeout_s)
+            return is_settled()
+
+    def measure(self, grey: Sequence[float] | None = None, timeout_s: float = 5.0) -> Estimate:
+        """The light in the next frame, or the colour of its neutral patch `grey`. Changes nothing."""
+        settings = (
+            self.settings.changed({"grey": Region.checked(grey)}) if grey is not None else self.settings
+        )
+        capture = self.next_capture(timeout_s)
+        assert capture.raw
+        return measure(capture.raw, self._controller.estimator, settings, capture.lux)
+
+    def balance_on(self, grey: Sequence[float], timeout_s: float = 5.0) -> Status:
+        """Measure a neutral patch (left, top, width, height, as fractions), and hold its gains until `unlock`."""
+        return self.set_gains(*self.measure(grey, timeout_s).gains)
+
+    def teach(self, name: str, profile: str | None = None, timeout_s: float = 5.0) -> str:
+        """Remember the present view as a scene, and switch to `profile` whenever it is seen."""
+        with self._changed:
+            profile = self.profiles.get(profile).name if profile else None
+            self._changed.wait_for(lambda: self.thumbnail is not None, timeout_s)
+            if (thumbnail := self.thumbnail) is None:
+                raise CameraError("no raw frame has come: start the camera, with a raw stream")
+        scene = self.scenes.teach(name, thumbnail, profile)
+        with self._changed:
+            self._switcher.refresh()
+        return scene.name
+
+    def next_capture(self, timeout_s: float = 5.0) -> Capture:
+        """The next frame, with a copy of its raw buffer."""
+        answer: SimpleQueue[Capture] = SimpleQueue()
+        self._requests.put(answer)
+        try:
+            capture = answer.get(timeout=timeout_s)
+        except Empty:
+            raise CameraError(f"no frame came in {timeout_s:g} s: is the camera started?") from None
+        if capture.raw is None:
+            raise CameraError(capture.problem)
+        return capture
+
+    def move_to(self, camera: Camera) -> None:
+        """Carry on with the same camera, opened anew after a fault."""
+        self.camera.leave(restore_stock_awb=False)
+        with self._changed:
+            self.camera, self._delivery, self._heard_s = camera, Delivery(camera), time.monotonic()
+        self.start()
+
+    def on_frame(self, capture: Capture) -> None:
+        """Only samples. If the worker is behind, it will skip to this frame."""
+        now_s = time.monotonic()
+        self._frame_s = max(now_s - self._heard_s, (self._frame_s or 0) / 2)
+        self._heard_s, self._latest = now_s, self._sample(capture)
+        self._arrived.set()
+        if not self._requests.empty():
+            copy = replace(
+                capture, raw=capture.raw and replace(capture.raw, buffer=capture.raw.buffer.copy())
+            )
+            while not self._requests.empty():
+                self._requests.get().put(copy)
+
+    def _work(self) -> None:
+        done = None
+        try:
+            while self._state is not State.STOPPED:
+                self._arrived.wait(STALL_S / 4)
+                self._arrived.clear()
+                if (frame := self._latest) and frame is not done:
+                    self._step(done := frame)
+                elif self._frame_s is not None and self.silent_s > max(STALL_S, 5 * self._frame_s):
+                    with self._changed:
+                        if self._state in (None, State.HOLDING):
+                            self._trouble = (
+                                State.STALLED,
+                                "frames have stopped: is the camera running and plugged in?",
+                            )
+        except Exception as error:
+            logging.getLogger("awb").exception("the white balance failed, so the camera's own is back")
+            self._stop(f"ours failed with {error!r}")

@@ -1,0 +1,29 @@
+"""The `awb` command. Each subcommand is a module with `add_arguments` and `run`, and imports the heavy parts late."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from importlib import import_module
+
+from firmware_bridge.command import Parser, run_command
+
+COMMANDS = {
+    "estimate": "estimate the light in raw or linear files",
+    "measure": "measure once, from the camera or a file, and print gains for any program",
+    "profiles": "list or delete saved profiles",
+    "simulate": "run a scenario on the simulated camera",
+    "scenes": "teach and recognise scenes; search and classify pictures",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="awb: %(message)s")
+    parser = Parser(prog="awb", description="Automatic white balance for Raspberry Pi cameras.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        module = import_module(f"awb.cli.{name}")
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return run_command(parser, argv)

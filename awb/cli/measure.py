@@ -1,0 +1,74 @@
+"""`awb measure`: one measurement, in the syntax of whichever program owns the camera."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from awb.cli import options
+from awb.cli.live import running_balance
+from awb.cli.output import estimate_in_words, print_error, print_json
+from awb.names import checked_name
+from awb.settings import Settings
+
+SYNTAX = {
+    "picamera2": 'picam2.set_controls({{"ColourGains": ({red:.4f}, {blue:.4f})}})',
+    "rpicam": "--awbgains {red:.4f},{blue:.4f}",
+    "mediamtx": "rpiCameraAWBGains: [{red:.4f}, {blue:.4f}]",
+    # Its CONTROLS setting is split at commas, so a pair can only be given as this option.
+    "spyglass": '--controls "ColourGains=({red:.4f},{blue:.4f})"',
+    "camera-streamer": "--camera-options=ColourGains={red:.4f},{blue:.4f}",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", type=Path, help="a raw or linear file (default: the camera)")
+    parser.add_argument(
+        "--for", dest="program", type=_program, choices=SYNTAX, help="print only this program's line"
+    )
+    parser.add_argument("--save", metavar="NAME", help="save the gains as a profile")
+    options.add_json(parser)
+    for add in (options.add_metering, options.add_sensor, options.add_camera, options.add_files):
+        add(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    config = options.config_from(args)
+    name = checked_name(args.save, "profile") if args.save is not None else None
+    if args.file:
+        from awb.batch import Batch
+        from awb.profiles import Profiles
+        from awb.thumbnail import make_thumbnail
+        from awb.tracking import oddities
+        from awb.tracking.view import View
+        from firmware_bridge.camera import CameraIdentity
+
+        file, estimate = Batch(options.read_options_from(args), config).measure(args.file)
+        sensor = file.sensor
+        advice = oddities.advice(View.of(make_thumbnail(file.image, sensor)), sensor)
+        if name:
+            Profiles(CameraIdentity("pi", sensor.name), sensor, config.profiles).save(
+                name, Settings(gains=estimate.gains)
+            )
+    else:
+        with running_balance(args) as balance:
+            estimate, advice = balance.measure(args.grey), balance.status.advice
+            if name:
+                balance.save_profile(name, Settings(gains=estimate.gains))
+
+    lines = {program: line.format(**estimate.gains._asdict()) for program, line in SYNTAX.items()}
+    if args.json:
+        paste = {"paste": lines[args.program]} if args.program else {}
+        print_json({"file": args.file and str(args.file)} | estimate.to_json() | paste)
+    elif args.program:
+        print(lines[args.program])
+    else:
+        print(estimate_in_words(estimate), lines["picamera2"], f"rpicam-still {lines['rpicam']}", sep="\n")
+        if name:
+            print(f"saved as profile {name!r}")
+    if advice:
+        print_error(advice)
+
+
+def _program(text: str) -> str:
+    return "rpicam" if text.lower().startswith("rpicam") else text.lower()

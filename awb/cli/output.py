@@ -1,0 +1,32 @@
+"""Results, for people and for other programs."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from awb.estimator import Estimate
+
+
+def print_json(result: Mapping[str, object]) -> None:
+    print(json.dumps(result, allow_nan=False), flush=True)
+
+
+def print_error(message: str) -> None:
+    print(f"awb: {message}", file=sys.stderr)
+
+
+def light_in_words(temperature_k: float | None, tint: float | None) -> str:
+    return (
+        "no kelvin without a calibrated sensor"
+        if temperature_k is None
+        else f"{temperature_k:.0f} K, tint {tint:+.4f}"
+    )
+
+
+def estimate_in_words(estimate: Estimate) -> str:
+    (red, blue), light = estimate.gains, light_in_words(estimate.temperature_k, estimate.tint)
+    return f"gains {red:.3f},{blue:.3f}; {light}; confidence {estimate.confidence:.2f}"

@@ -1,0 +1,55 @@
+"""Getting gains into the ISP. Controls arrive late and can be lost, so frames' metadata is the only proof."""
+
+from __future__ import annotations
+
+from firmware_bridge.camera import Camera
+from firmware_bridge.colour import Gains
+
+_RESEND_FRAMES = 4  # harmless if the first is merely late, since the latest value wins
+_IGNORED_FRAMES = 60
+_UNREPORTED_FRAMES = 10  # the longest delay, for a camera whose metadata lacks its gains
+_EXACT, _CLOSE = 0.0025, 0.015
+
+
+class Delivery:
+    def __init__(self, camera: Camera) -> None:
+        self._camera = camera
+        self._wanted: Gains | None = None
+        self._applied: Gains | None = None
+        self._since_sent = self._since_close = 0
+
+    @property
+    def arrived(self) -> bool:
+        """Whether the latest frame had gains that no eye could tell from the wanted ones."""
+        if self._applied is None:
+            return self._wanted is not None and self._since_sent >= _UNREPORTED_FRAMES
+        return self._wanted is not None and _within(self._applied, self._wanted, _CLOSE)
+
+    @property
+    def ignored(self) -> bool:
+        return self._since_close > _IGNORED_FRAMES
+
+    def want(self, gains: Gains | None) -> None:
+        """None leaves the camera alone."""
+        if gains != self._wanted:
+            self._wanted, self._since_close = gains, 0
+            self._send()
+
+    def observe(self, applied: Gains | None) -> None:
+        """Call for every frame, with the gains in its metadata."""
+        self._applied = applied
+        self._since_sent += 1
+        if applied and self._wanted:
+            self._since_close = 0 if self.arrived else self._since_close + 1
+            if self._since_sent >= _RESEND_FRAMES and not _within(applied, self._wanted, _EXACT):
+                self._send()
+
+    def _send(self) -> None:
+        self._since_sent = 0
+        if self._wanted:
+            self._camera.set_gains(self._wanted)
+
+
+def _within(applied: Gains, wanted: Gains, share: float) -> bool:
+    """A Pi 4 cuts gains to thousandths."""
+    return all(abs(got - asked) <= 0.001 + share * asked for got, asked in zip(applied, wanted, strict=True))

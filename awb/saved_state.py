@@ -1,0 +1,152 @@
+"""What a camera knew of its light, kept so that the first frame after a restart is already right."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from awb.controller import Controller
+from awb.records import Calibration, LogOnce, Record, read_record, write_record
+from awb.state_folder import camera_folder
+from awb.status import State, Status
+from awb.tracking.evidence import Evidence
+from awb.tracking.tracker import Memory
+from awb.tracking.view import Blocks, colour_of
+from firmware_bridge.camera import CameraIdentity
+from firmware_bridge.colour import Gains
+from firmware_bridge.command import describe
+from firmware_bridge.errors import InputError
+
+SAVE_EVERY_S = 60.0  # at most, and only if the light has moved, to spare the SD card
+MEMORY_S = 3600.0  # after this long the view is forgotten, and only the gains are used
+_MOVED = 0.02
+
+
+class SavedView(msgspec.Struct, frozen=True):
+    """A tracker's Memory. Blocks are little-endian 16-bit floats."""
+
+    basis: str  # the model and metering that it holds for
+    light: tuple[float, float]
+    background: bytes
+    evidence: bytes
+    quality: float
+    shift: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        if len(self.background) != len(self.evidence) or len(self.evidence) % 8:
+            raise ValueError("its view is cut short")
+        if not (self.quality > 0 and max(map(abs, self.light + self.shift)) < 20):
+            raise ValueError("its view is impossible")
+
+    @classmethod
+    def of(cls, memory: Memory, basis: str) -> SavedView:
+        light, background, evidence = memory
+        first, second = (blocks.astype("<f2").tobytes() for blocks in (background, evidence.blocks))
+        shift = evidence.shift
+        return cls(basis, (light.real, light.imag), first, second, evidence.quality, (shift.real, shift.imag))
+
+    def memory(self) -> Memory:
+        def blocks(data: bytes) -> Blocks:
+            return np.frombuffer(data, "<f2").reshape(4, -1).astype(np.float32)
+
+        evidence = Evidence(blocks(self.evidence), self.quality, complex(*self.shift))
+        return Memory(complex(*self.light), blocks(self.background), evidence)
+
+
+class SavedState(Record, frozen=True, kw_only=True):
+    camera: CameraIdentity
+    calibration: Calibration
+    saved_at: float  # Unix time
+    gains: Gains
+    night: bool = False
+    view: SavedView | None = None
+
+    def __post_init__(self) -> None:
+        Gains.checked(self.gains)
+
+
+class StateKeeper:
+    """Loads and saves one camera's state. No trouble with the disk ever stops the camera."""
+
+    def __init__(
+        self, camera: CameraIdentity, controller: Controller, model: str | None, enabled: bool
+    ) -> None:
+        self._camera, self._controller, self._model = camera, controller, model
+        self._calibration = Calibration.of(controller.estimator.sensor)
+        self._path = camera_folder(camera) / "state.json"
+        self._warn = LogOnce()
+        self._trusted: Gains | None = None  # the latest gains of this run that came from a picture
+        self._saved_s: float | None = None
+        self._enabled = enabled
+        self._saved = self._load() if enabled else None
+        self.night = bool(self._saved and self._saved.night)
+
+    def restore(self) -> None:
+        if saved := self._saved:
+            age_s = time.time() - saved.saved_at
+            view = (
+                saved.view
+                if 0 <= age_s < MEMORY_S and saved.view and saved.view.basis == self._basis()
+                else None
+            )
+            self._controller.resume(saved.gains, view.memory() if view else None, age_s)
+
+    def note(self, status: Status, time_s: float) -> None:
+        """Call for every frame. Saves now and then."""
+        if status.state not in (State.SETTLED, State.LOCKED) or not self._enabled:
+            return
+        self._trusted, saved = status.gains, self._saved
+        if self._saved_s is not None and 0 <= time_s - self._saved_s < SAVE_EVERY_S:
+            return
+        if (
+            saved is None
+            or abs(colour_of(status.gains.illuminant) - colour_of(saved.gains.illuminant)) > _MOVED
+        ):
+            self._saved_s = time_s
+            self.save()
+
+    def save(self) -> None:
+        gains = self._trusted or (
+            self._saved.gains if self._saved and self._saved.night != self.night else None
+        )
+        if gains is None:
+            return
+        memory = self._controller.tracker.memory
+        view = SavedView.of(memory, self._basis()) if memory else None
+        state = SavedState(
+            camera=self._camera,
+            calibration=self._calibration,
+            saved_at=time.time(),
+            gains=gains,
+            night=self.night,
+            view=view,
+        )
+        try:
+            write_record(self._path, state)
+            self._saved = state
+        except OSError as error:
+            self._warn(f"the white balance works, but can't save its state: {describe(error)}")
+
+    def _basis(self) -> str:
+        model = (
+            f"{self._model} {Path(self._model).stat().st_mtime}"
+            if self._model and Path(self._model).exists()
+            else ""
+        )
+        return f"{model} {self._controller.settings.metering}"
+
+    def _load(self) -> SavedState | None:
+        try:
+            saved = read_record(self._path, SavedState, "state file") if self._path.exists() else None
+        except (InputError, OSError) as error:
+            self._warn(f"starting without saved state: {describe(error)}")
+            return None
+        if saved and not saved.calibration.agrees_with(self._calibration):
+            self._warn(
+                f"starting without saved state: it is for {saved.calibration}, not {self._calibration}"
+            )
+            return None
+        return saved

@@ -1,0 +1,106 @@
+"""How to balance. The same names serve in Python, on the command line, in the configuration and in profiles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from awb.validation import convert
+from firmware_bridge.colour import Gains
+from firmware_bridge.errors import InputError
+from firmware_bridge.region import Region
+
+# Kelvin and Duv of CIE D55, D65, a household bulb (CIE A) and a cool white tube (CIE F2).
+PRESETS = {
+    "daylight": (5500, 0.003),
+    "cloudy": (6500, 0.003),
+    "tungsten": (2856, 0.0),
+    "fluorescent": (4230, 0.002),
+}
+TIMELAPSE_S = 300.0
+_LIGHT_SOURCES = ("gains", "temperature_k", "preset", "grey")
+
+Mode = Literal["auto", "timelapse", "once", "lock"]
+Preset = Literal["daylight", "cloudy", "tungsten", "fluorescent"]
+Kelvin = Annotated[float, Meta(ge=1500, le=20000)]
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
+    """
+    >>> Settings(mode="timelapse", kelvin_range=(4000, 7000)).smoothing_s
+    300.0
+    """
+
+    mode: Mode = "auto"
+
+    # A fixed light, in one of three ways.
+    gains: Gains | None = None
+    temperature_k: Kelvin | None = None
+    tint: Annotated[float, Meta(ge=-0.05, le=0.05)] = 0.0
+    preset: Preset | None = None
+
+    # Limits on an estimated light.
+    kelvin_range: tuple[Kelvin, Kelvin] | None = None
+    warmth: Annotated[float, Meta(ge=0, le=1)] = 0.0  # the share of a warm light's cast to leave in
+    time_constant_s: Annotated[float, Meta(gt=0, le=86400)] | None = None
+    infrared: bool = False  # no infrared filter is in place: use the grey world
+
+    # Where to look, in fractions of the visible picture.
+    region: Region | None = None
+    mask: Annotated[tuple[Region, ...], Meta(max_length=64)] = ()
+    grey: Region | None = None
+
+    def __post_init__(self) -> None:
+        sources = [name for name in _LIGHT_SOURCES if getattr(self, name) is not None]
+        if len(sources) > 1:
+            raise InputError(f"{' and '.join(sources)} each say what the light is: give only one")
+        if self.gains is not None:
+            Gains.checked(self.gains)
+        if self.tint and self.temperature_k is None:
+            raise InputError("tint goes with temperature_k: give both")
+        if self.kelvin_range and not self.kelvin_range[0] <= self.kelvin_range[1] < math.inf:
+            raise InputError(f"kelvin_range must go from low to high, not {list(self.kelvin_range)}")
+        for region in (self.region, self.grey, *self.mask):
+            if region is not None:
+                Region.checked(region)
+
+    @classmethod
+    def checked(cls, values: Settings | Mapping[str, Any]) -> Settings:
+        """From anything that a user wrote. An unknown name or impossible value is named, with the nearest valid."""
+        return convert(values, cls)
+
+    @property
+    def is_fixed(self) -> bool:
+        return not (self.gains is None and self.temperature_k is None and self.preset is None)
+
+    @property
+    def smoothing_s(self) -> float | None:
+        """The time constant that overrides the tracker's own pace, if any."""
+        return self.time_constant_s or (TIMELAPSE_S if self.mode == "timelapse" else None)
+
+    @property
+    def area(self) -> Region | None:
+        """The only part of the picture that matters, if there is one."""
+        return self.grey or self.region
+
+    @property
+    def metering(self) -> tuple[object, ...]:
+        """All that changes what is estimated from a frame."""
+        return self.region, self.grey, self.mask, self.infrared
+
+    def changed(self, changes: Mapping[str, Any]) -> Settings:
+        """With some values replaced. A new mode, or a new way to give the light, ends the old one."""
+        base = self.automatic() if changes.keys() & {"mode", *_LIGHT_SOURCES} else self
+        values = msgspec.structs.asdict(base)
+        if changes.keys() & _LIGHT_SOURCES:
+            values["grey"] = None
+        return Settings.checked(values | dict(changes))
+
+    def automatic(self) -> Settings:
+        """These settings without their lock or fixed light."""
+        mode: Mode = "timelapse" if self.mode == "timelapse" else "auto"
+        return msgspec.structs.replace(self, mode=mode, gains=None, temperature_k=None, tint=0.0, preset=None)

@@ -1,0 +1,159 @@
+"""Telling a change of light from a change of subject.
+
+A light multiplies nearly every block by one colour and leaves the picture's texture alone. A subject
+replaces some blocks, texture and all. So each block is remembered, and `shift` is how far the light has
+moved since; blocks that a subject replaces are remembered anew, and go on to witness the light in their turn.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from awb.tracking.view import SHOT, SLOPE, Blocks, U, V, View, colours, median
+from firmware_bridge.compiled import inlined, kernel
+
+NOTICEABLE = 0.012  # a third of a degree
+
+_TOLERANCE = 0.035  # of a block's colour and slope, before noise
+_NOISE_RANGE = (1e-7, 2e-4)  # variance × level: from none, to a small sensor at 16× gain
+_TEXTURED = 0.04
+_MOST, _SOME, _FEW = 0.6, 0.07, 0.02  # shares of the blocks
+
+
+class Change(Enum):
+    SUBJECT = auto()
+    LIGHT = auto()
+    VIEW = auto()  # nothing is left to compare with
+
+
+class Match(NamedTuple):
+    """A view against the background."""
+
+    jolt: complex | None  # the mean change of colour; None when too few blocks are usable in both
+    drift: complex  # the same, of the blocks that still match
+    matching: float  # their share of those usable in both
+    fresh: float  # the share of all blocks that differ or are newly usable
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.matching >= _MOST and abs(self.drift) < NOTICEABLE
+
+
+class Background:
+    def __init__(self, blocks: Blocks, shift: complex = 0j) -> None:
+        self._blocks, self.shift = shifted(blocks, -shift), shift
+        self._noise = _NOISE_RANGE[1] / 4
+
+    @property
+    def blocks(self) -> Blocks:
+        """As they would look under the present light."""
+        return shifted(self._blocks, self.shift)
+
+    def compare(self, view: View) -> Match:
+        """Also learns how noisy the camera is."""
+        if view.blocks.shape != self._blocks.shape:
+            return Match(None, 0j, 0.0, 1.0)
+        common, matching, fresh, jolt, drift, excess = _compare(
+            view.blocks, self._blocks, self.shift, self._noise
+        )
+        count = view.blocks.shape[1]
+        if common < 0.25 * view.usable * count or common < _FEW * count:
+            return Match(None, 0j, 0.0, 1.0)
+        if matching >= _MOST * common or abs(jolt) < NOTICEABLE:
+            self._noise = min(
+                max(self._noise * (0.7 + 0.3 * min(excess, 4)), _NOISE_RANGE[0]), _NOISE_RANGE[1]
+            )
+        return Match(jolt, drift, matching / common, fresh / count)
+
+    def follow(self, view: View, match: Match) -> float:
+        """Take a quiet frame in. Returns the share of the blocks that were remembered anew."""
+        self.shift += match.drift
+        if match.fresh < _FEW:
+            return 0.0
+        self.absorb(view)
+        return match.fresh
+
+    def absorb(self, view: View) -> None:
+        _absorb(view.blocks, self._blocks, self.shift, self._noise)
+
+    def explain(self, view: View, match: Match) -> tuple[Change, complex]:
+        """What happened in a frame that is not quiet, and by how much the light moved if that was it."""
+        if match.jolt is None:
+            return Change.VIEW, 0j
+        common = (view.blocks[SHOT] > 0) & (self._blocks[SHOT] > 0)
+        now, then = view.blocks[:, common], self._blocks[:, common]
+        ratios = colours(now) - colours(then) - self.shift
+        tolerance = _TOLERANCE + 3 * np.sqrt(self._noise * (now[SHOT] + then[SHOT]))
+        textured = np.maximum(abs(now[SLOPE]), abs(then[SLOPE])) > _TEXTURED + tolerance / 4
+        kept = abs(now[SLOPE] - then[SLOPE]) < 0.4 * abs(then[SLOPE])
+
+        def share(blocks: NDArray[np.bool_]) -> tuple[float, bool]:
+            """Their share, or 0 if their texture shows them to be other surfaces; and whether they have any."""
+            count, witnesses = np.count_nonzero(blocks), np.count_nonzero(blocks & textured)
+            if witnesses < max(5, 0.1 * count):
+                return count / len(blocks), False
+            return (
+                count / len(blocks) if np.count_nonzero(blocks & textured & kept) > 0.4 * witnesses else 0
+            ), True
+
+        step = median(ratios.astype(np.complex64))
+        # Under another lamp, strong colours move by more or less than grey does.
+        moved = abs(ratios - step) < tolerance + 0.25 * abs(step)
+        still = (abs(ratios) < tolerance) & ~(moved & (abs(step) > NOTICEABLE))
+        (moved_share, moved_proven), (still_share, still_proven) = share(moved), share(still)
+        # A window or a screen keeps its colour when a lamp is switched, so a few blocks may stay.
+        if (
+            moved_share > 0.5
+            and abs(step) > NOTICEABLE
+            and still_share < (moved_share / 2 if moved_proven else _SOME)
+        ):
+            return Change.LIGHT, step
+        if still_share >= (_SOME if still_proven else 1.5 * _SOME):
+            return Change.SUBJECT, 0j
+        return Change.VIEW, 0j
+
+
+def shifted(blocks: Blocks, shift: complex) -> Blocks:
+    return blocks + np.array([[shift.real], [shift.imag], [0], [0]], np.float32)
+
+
+@inlined
+def _difference(
+    now: Blocks, then: Blocks, i: int, shift: complex, noise: float
+) -> tuple[float, float, float, bool]:
+    """A block's change in U and in V, the variance that noise gives each, and whether it still matches."""
+    du, dv = now[U, i] - then[U, i] - np.float32(shift.real), now[V, i] - then[V, i] - np.float32(shift.imag)
+    variance = np.float32(noise) * (now[SHOT, i] + then[SHOT, i])
+    limit = np.float32(_TOLERANCE**2) + np.float32(12) * variance
+    return du, dv, variance, (du * du + dv * dv < limit) & (not (now[SLOPE, i] - then[SLOPE, i]) ** 2 > limit)
+
+
+@kernel
+def _compare(
+    now: Blocks, then: Blocks, shift: complex, noise: float
+) -> tuple[int, int, int, complex, complex, float]:
+    common = matching = usable = 0
+    all_u = all_v = weights = same_u = same_v = excess = zero = np.float32(0)
+    for i in range(now.shape[1]):
+        du, dv, variance, matches = _difference(now, then, i, shift, noise)
+        both = (now[SHOT, i] > 0) & (then[SHOT, i] > 0)
+        same = both & matches
+        weight = np.float32(1) / (variance + np.float32(1e-4)) if same else zero
+        usable, common, matching = usable + (now[SHOT, i] > 0), common + both, matching + same
+        all_u, all_v = all_u + (du if both else zero), all_v + (dv if both else zero)
+        weights, same_u, same_v = weights + weight, same_u + weight * du, same_v + weight * dv
+        excess += np.minimum((du * du + dv * dv) / (2 * variance), np.float32(4)) if same else zero
+    jolt, drift = complex(all_u, all_v) / max(common, 1), complex(same_u, same_v) / max(float(weights), 1.0)
+    return common, matching, usable - matching, jolt, drift, float(excess) / max(matching, 1)
+
+
+@kernel
+def _absorb(now: Blocks, then: Blocks, shift: complex, noise: float) -> None:
+    for i in range(now.shape[1]):
+        if now[SHOT, i] > 0 and not (then[SHOT, i] > 0 and _difference(now, then, i, shift, noise)[3]):
+            then[U, i], then[V, i] = now[U, i] - shift.real, now[V, i] - shift.imag
+            then[SLOPE, i], then[SHOT, i] = now[SLOPE, i], now[SHOT, i]

@@ -1,0 +1,1 @@
+# Slow checks of what gets installed on a Pi.
