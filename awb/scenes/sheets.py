@@ -9,6 +9,8 @@ from PIL import Image, ImageDraw
 
 from awb.scenes.pictures import read_picture
 from awb.scenes.search import Hit
+from firmware_bridge.errors import InputError
+from firmware_bridge.rendering import encode_picture, save_picture
 
 _MARGIN, _LINE = 110, 14
 _TILE, _ACROSS = 192, 5
@@ -53,6 +55,17 @@ def contact_sheet(query: Path, hits: Sequence[Hit]) -> Image.Image:
         draw.text((left, top + _TILE + 4), f"{note}  {_label(path.name, 24)}", "black")
     draw.rectangle((1, 1, _TILE + 6, _TILE + 6), outline="red", width=3)
     return sheet
+
+
+def check_destination(path: Path, *sources: Path) -> None:
+    """Before the slow work: refuse a name that can't be written, or one of the pictures that will be read."""
+    encode_picture(np.zeros((1, 1, 3), np.uint8), path.suffix)
+    if path.exists() and any(path.resolve().is_relative_to(source.resolve()) for source in sources):
+        raise InputError(f"{path} is one of the pictures to be read: write the result somewhere else")
+
+
+def save_sheet(sheet: Image.Image, path: Path) -> None:
+    save_picture(np.asarray(sheet), path)
 
 
 def _label(text: str, length: int) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -14,6 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
+from awb.names import checked_name, name_key
 from awb.scenes.scene_file import (
     FILE_NAME,
     MAX_VIEWS,
@@ -33,7 +33,7 @@ from firmware_bridge.errors import AwbError, InputError
 from firmware_bridge.raw_frame import RawFrame
 from firmware_bridge.sensor import Sensor
 
-MAX_NAME_LENGTH = 100
+UNKNOWN = "unknown"  # what an unfamiliar view is called
 
 _SAME_VIEW = 0.15  # a distance at which two views can't be told apart
 _LOCK_WAIT_S = 10
@@ -76,7 +76,8 @@ class SceneStore:
     @classmethod
     def of_raw_files(cls, sensor_name: str) -> SceneStore:
         """What was taught from raw files of a sensor, and what real cameras with that sensor were taught."""
-        cameras = [store for store in cls.all() if f"{store.camera} ".startswith(f"pi {sensor_name} ")]
+        ours = f"pi {_chip(sensor_name)} "
+        cameras = [store for store in cls.all() if f"{_chip(store.camera)} ".startswith(ours)]
         return cls(*_raw_files(sensor_name), borrowed=cameras)
 
     @classmethod
@@ -92,34 +93,36 @@ class SceneStore:
 
     def teach(self, name: str, thumbnail: Floats, profile: str | None = None) -> Scene:
         """Add a view to the scene `name`. It keeps its other views and, unless one is given, its profile."""
-        name, view = _checked_name(name), _view(thumbnail)
+        name, view = checked_name(name, "scene"), _view(thumbnail)
+        if name_key(name) == UNKNOWN:
+            raise InputError(f"{UNKNOWN!r} is what an unfamiliar view is called: choose another name")
         if view is None:
             raise InputError(
                 "the picture is nearly all black or clipped: change the exposure and teach again"
             )
         with self._editing() as scenes:
             twin = next((m.scene.name for m in self._match(view) if m.distance < _SAME_VIEW), name)
-            if _key(twin) != _key(name):
+            if name_key(twin) != name_key(name):
                 raise InputError(f"this is the view and the light of {twin!r}: use that name, or forget it")
             stack = view[None]
-            if old := scenes.get(_key(name)):
+            if old := scenes.get(name_key(name)):
                 name, profile = old.name, profile or old.profile
                 stack = old.unpacked()
                 if all(_distances(view, stack) >= _SAME_VIEW):
                     stack = np.concatenate([stack, view[None]])
-            scenes[_key(name)] = packed(name, profile, stack)
+            scenes[name_key(name)] = packed(name, profile, stack)
             if sum(len(scene.unpacked()) for scene in scenes.values()) > MAX_VIEWS:
                 raise InputError(f"a camera can be taught {MAX_VIEWS} views: forget a scene first")
         return Scene(name, profile)
 
     def forget(self, name: str) -> None:
         with self._editing() as scenes:
-            if scenes.pop(_key(name), None) is None:
+            if scenes.pop(name_key(name), None) is None:
                 raise InputError(f"{self.camera} was not taught {name!r}: see awb scenes list")
 
     def knows(self, name: str) -> bool:
         """Whether this store itself holds a scene of that name."""
-        return any(_key(taught.scene.name) == _key(name) for taught in self.taught())
+        return any(name_key(taught.scene.name) == name_key(name) for taught in self.taught())
 
     def names(self) -> list[str]:
         """Of every scene that can be recognised."""
@@ -153,10 +156,10 @@ class SceneStore:
         merged: dict[str, TaughtScene] = {}
         for store in (self, *self._borrowed):
             for scene, stack in store.taught():
-                if first := merged.get(_key(scene.name)):
+                if first := merged.get(name_key(scene.name)):
                     scene = Scene(first.scene.name, first.scene.profile or scene.profile)
                     stack = np.concatenate([first.views, stack])
-                merged[_key(scene.name)] = TaughtScene(scene, stack)
+                merged[name_key(scene.name)] = TaughtScene(scene, stack)
         return [taught for taught in merged.values() if len(taught.views)]
 
     def _match(self, view: View) -> list[Match]:
@@ -183,7 +186,9 @@ class SceneStore:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_S):
-                scenes = {_key(scene.name): scene for scene in (self._read() if self.path.exists() else [])}
+                scenes = {
+                    name_key(scene.name): scene for scene in (self._read() if self.path.exists() else [])
+                }
                 yield scenes
                 write_scene_file(self.path, self.camera, self.colour_space, list(scenes.values()))
                 self._cache = (None, [])
@@ -194,7 +199,13 @@ class SceneStore:
 
 
 def _raw_files(sensor_name: str) -> tuple[Path, str]:
-    return state_folder() / f"files-{quote(sensor_name, safe='')}", f"files {sensor_name}"
+    chip = _chip(sensor_name)
+    return state_folder() / f"files-{quote(chip, safe='')}", f"files {chip}"
+
+
+def _chip(sensor_name: str) -> str:
+    """Such as imx708 for imx708_wide_noir: a file and its camera may each know only part of that name."""
+    return sensor_name.partition("_")[0]
 
 
 def _view(thumbnail: Floats) -> View | None:
@@ -205,17 +216,3 @@ def _view(thumbnail: Floats) -> View | None:
 
 def _distances(view: View, stack: NDArray[np.float32]) -> NDArray[np.float64]:
     return np.asarray(np.hypot(*view_differences(view, stack)))
-
-
-def _checked_name(name: str) -> str:
-    name = " ".join(name.split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise InputError(f"a scene's name must be 1 to {MAX_NAME_LENGTH} characters of text: choose another")
-    if _key(name) == "unknown":
-        raise InputError("'unknown' is what an unfamiliar view is called: choose another name")
-    return name
-
-
-def _key(name: str) -> str:
-    """Names are the same whatever their letter case, spacing or way of writing accents."""
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
