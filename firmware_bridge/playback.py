@@ -7,22 +7,34 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from firmware_bridge.camera import CameraIdentity, Capture, Listener, Picture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import CameraError
+from firmware_bridge.recording import Recording, Target
+from firmware_bridge.rendering import encode_picture
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.isp import MAX_GAIN, VirtualIsp
+from firmware_bridge.video import Output, Outputs, Relay
 
 _log = logging.getLogger(__name__)
 _STOCK_AWB = Gains(0.0, 0.0)
+_MAX_VIDEO_WIDTH = 1280
+_QUEUE_FRAMES = 8
 
 
 class PlaybackCamera(ABC):
     """An OwnedCamera without hardware. Either call `step` for each frame, or `start` it."""
 
     gain_limits = (1 / MAX_GAIN, MAX_GAIN)
+    exposure_settled = True
 
     def __init__(
         self,
@@ -40,6 +52,7 @@ class PlaybackCamera(ABC):
         self.last_capture: Capture | None = None  # the last that had a raw frame
         self._picture_size = picture_size
         self._listener: Listener | None = None
+        self._jpegs, self._recordings = Outputs[Relay](), Outputs[Recording]()
         self._frames = 0
         self._pending: deque[tuple[int, Gains]] = deque()
         self._new_frame = threading.Condition()
@@ -80,6 +93,10 @@ class PlaybackCamera(ABC):
             with self._new_frame:
                 self.last_capture = capture
                 self._new_frame.notify_all()
+            for relay in self._jpegs.open():
+                relay.put(capture)
+            for recording in self._recordings.open():
+                recording.write(capture, True, round(capture.time_s * 1e6))
         if listener := self._listener:
             try:
                 listener.on_frame(capture)
@@ -119,8 +136,58 @@ class PlaybackCamera(ABC):
                 raise CameraError(f"the camera gave no frame in {timeout_s:g} s: check that it is started")
         return self.picture()
 
+    def stream_jpegs(self, sink: Callable[[bytes], None]) -> Output:
+        def encode(capture: Capture) -> None:
+            sink(encode_picture(self._video_frame(capture), ".jpg"))
+
+        return self._jpegs.keep(Relay(encode))
+
+    def record(self, destination: str) -> Output:
+        def open_writer(target: Target) -> _H264Writer:
+            return _H264Writer(target, self._video_frame, self.frame_rate)
+
+        return self._recordings.keep(Recording(destination, open_writer, _QUEUE_FRAMES))
+
+    def _video_frame(self, capture: Capture) -> NDArray[np.uint8]:
+        assert capture.raw
+        assert capture.gains
+        width, height = capture.raw.size
+        shrink = -(-width // _MAX_VIDEO_WIDTH)
+        size = self._picture_size or (width // shrink // 2 * 2, height // shrink // 2 * 2)
+        return self.isp.picture(capture.raw, capture.gains, size)
+
     def close(self) -> None:
         self._listener = None
         self._closed.set()
         if self._thread and self._thread is not threading.current_thread():
             self._thread.join()
+        self._jpegs.close()
+        self._recordings.close()
+
+
+class _H264Writer:
+    """Renders and encodes frames, at the size of the first."""
+
+    def __init__(
+        self, target: Target, render: Callable[[Capture], NDArray[np.uint8]], frame_rate: float
+    ) -> None:
+        import av
+
+        self._render, self._from_array = render, av.VideoFrame.from_ndarray
+        self._container: Any = av.open(target.url, "w", target.format, options=dict(target.options))
+        options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(max(round(frame_rate), 1))}
+        self._stream = self._container.add_stream(
+            "h264", Fraction(frame_rate).limit_denominator(1001), options
+        )
+        self._stream.codec_context.time_base = Fraction(1, 1_000_000)
+
+    def write(self, frame: Capture, keyframe: bool, timestamp_us: int) -> None:
+        picture = self._from_array(self._render(frame), format="rgb24")
+        if not self._stream.codec_context.is_open:
+            self._stream.width, self._stream.height = picture.width, picture.height
+        picture.pts = timestamp_us
+        self._container.mux(self._stream.encode(picture))
+
+    def close(self) -> None:
+        with self._container:
+            self._container.mux(self._stream.encode())

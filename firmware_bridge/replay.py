@@ -14,6 +14,8 @@ from firmware_bridge.raw_frame import RawFrame
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.world import View
 
+FRAME_RATE = 10.0
+
 _MAX_QUADS_ACROSS = 1024
 
 
@@ -29,7 +31,7 @@ class ReplayCamera(PlaybackCamera):
         options: ReadOptions | None = None,
         *,
         loop: bool = False,
-        frame_rate: float = 10.0,
+        frame_rate: float = FRAME_RATE,
         picture_size: tuple[int, int] | None = None,
     ) -> None:
         """`source` is a folder or one file. Pictures are as large as the frames unless a size is given."""

@@ -8,11 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from firmware_bridge.camera import CameraIdentity, Capture
+from firmware_bridge.camera_settings import CameraSettings
 from firmware_bridge.colour import Gains, Illuminant
 from firmware_bridge.playback import PlaybackCamera
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
+from firmware_bridge.simulator.scenes import Studio
 from firmware_bridge.simulator.world import View, World
+
+SHOWROOM_LIGHTS = ("tungsten", "daylight", "fluorescent")
+SHOWROOM_PERIOD_S = 30.0
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,6 @@ class Faults:
 class SimulatedCamera(PlaybackCamera):
     """`world`, `mode`, `faults`, `frame_rate`, `delay_frames` and `time_s` may be changed between frames.
 
-    >>> from firmware_bridge.simulator.scenes import Studio
     >>> sensor = Sensor.named("imx708")
     >>> camera = SimulatedCamera(Studio(sensor).view("chart", "tungsten"), sensor)
     >>> camera.step().raw.size
@@ -76,3 +80,15 @@ class SimulatedCamera(PlaybackCamera):
         view = self.world if isinstance(self.world, View) else self.world(self.time_s)
         self.true_light = self._imager.sees(view.light)
         return Capture(self.time_s, self._imager.expose(view, self.mode), lux=view.lux)
+
+
+def showroom(sensor: Sensor, settings: CameraSettings) -> SimulatedCamera:
+    """The camera "sim": a photograph with a grey card, under a lamp that changes now and then."""
+    studio = Studio(sensor)
+    views = [studio.view("temple", light, card=True) for light in SHOWROOM_LIGHTS]
+    return SimulatedCamera(
+        lambda time_s: views[int(time_s / SHOWROOM_PERIOD_S) % len(views)],
+        sensor,
+        mode=Mode(settings.size or (640, 426), hflip=settings.hflip, vflip=settings.vflip),
+        frame_rate=settings.frame_rate or 30.0,
+    )

@@ -1,0 +1,1 @@
+"""The Raspberry Pi camera. Nothing outside this package imports picamera2."""
