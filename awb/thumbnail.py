@@ -46,9 +46,18 @@ class RawSample(NamedTuple):
     def shaded(self, sensor: Sensor) -> Sample:
         if sensor.tuning is None:
             return Sample(self.cells, self.clipped)
-        kelvin = self.temperature_k or _grey_world_kelvin(self.cells, sensor)
-        gains = _shading(sensor, self.cells.shape, self.framing, round(kelvin / _SHADING_STEP_K))
-        return Sample(_multiply(self.cells, gains), self.clipped)
+        cells = self._corrected(sensor, self.temperature_k or REFERENCE_K)
+        if not self.temperature_k and sensor.locus:
+            # The picture's mean colour is near enough to its light to choose a table.
+            _, r, g, b = totals(cells)
+            if min(r, g, b) > 0:
+                cells = self._corrected(sensor, sensor.locus.temperature_and_tint(Illuminant(r, g, b))[0])
+        return Sample(cells, self.clipped)
+
+    def _corrected(self, sensor: Sensor, kelvin: float) -> Thumbnail:
+        return _multiply(
+            self.cells, _shading(sensor, self.cells.shape, self.framing, round(kelvin / _SHADING_STEP_K))
+        )
 
 
 Image = Floats | RawFrame | Sample
@@ -132,15 +141,6 @@ def _levels(layout: RawFormat, black: tuple[float, ...], white: float) -> tuple[
 def _shading(sensor: Sensor, shape: tuple[int, ...], framing: Framing, steps: int) -> NDArray[np.float32]:
     assert sensor.tuning
     return shading_gains(sensor.tuning.alsc, shape[:2], steps * _SHADING_STEP_K, framing)
-
-
-def _grey_world_kelvin(cells: Thumbnail, sensor: Sensor) -> float:
-    """Near enough to choose a shading table. The middle of a picture needs the least correction."""
-    rows = len(cells) // 4
-    _, r, g, b = totals(cells[rows : len(cells) - rows])
-    if min(r, g, b) <= 0:
-        return REFERENCE_K
-    return sensor.temperature_and_tint(Illuminant(r, g, b))[0] or REFERENCE_K
 
 
 @kernel
