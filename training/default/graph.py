@@ -1,0 +1,51 @@
+"""Several scikit-learn regressors as one ONNX graph, in which the input `stage` picks the one that runs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from onnx import GraphProto, ModelProto, TensorProto, compose, helper, numpy_helper
+from skl2onnx import convert_sklearn
+from skl2onnx.common.data_types import FloatTensorType
+
+from training.export import OPSET
+
+_OPSETS = {"": OPSET, "ai.onnx.ml": 1}
+
+
+def graph_of(regressors: Sequence[Any]) -> ModelProto:
+    chosen = _branch(regressors[-1], len(regressors) - 1)
+    for stage in reversed(range(len(regressors) - 1)):
+        chosen = _choice(stage, _branch(regressors[stage], stage), chosen)
+    graph = helper.make_graph(
+        [*chosen.node, helper.make_node("Identity", [chosen.output[0].name], ["outputs"])],
+        "default",
+        [helper.make_tensor_value_info("stage", TensorProto.INT64, []), _row("inputs")],
+        [_row("outputs")],
+        chosen.initializer,
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid(*pair) for pair in _OPSETS.items()])
+
+
+def _branch(regressor: Any, stage: int) -> GraphProto:
+    """A graph that reads `inputs` from the one around it."""
+    inputs = [("inputs", FloatTensorType([1, None]))]
+    model = convert_sklearn(regressor, f"stage{stage}", inputs, target_opset=_OPSETS)
+    graph = compose.add_prefix_graph(model.graph, f"stage{stage}_", rename_inputs=False)
+    return helper.make_graph(graph.node, graph.name, [], [_row(graph.output[0].name)], graph.initializer)
+
+
+def _choice(stage: int, branch: GraphProto, otherwise: GraphProto) -> GraphProto:
+    number, asked, answer = f"number{stage}", f"asked{stage}", f"answer{stage}"
+    nodes = [
+        helper.make_node("Equal", ["stage", number], [asked]),
+        helper.make_node("If", [asked], [answer], then_branch=branch, else_branch=otherwise),
+    ]
+    constant = numpy_helper.from_array(np.array(stage, np.int64), number)
+    return helper.make_graph(nodes, f"from{stage}", [], [_row(answer)], [constant])
+
+
+def _row(name: str) -> Any:
+    return helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, None])
