@@ -32,9 +32,9 @@ _IGNORED = (
 
 
 class Sampled(NamedTuple):
-    """What the camera's thread takes from a frame. The capture's own buffer is gone by the time it is read."""
+    """What the camera's thread takes from a frame."""
 
-    capture: Capture
+    capture: Capture  # without its raw frame, whose buffer is the camera's
     whole: RawSample | None = None
     metered: RawSample | None = None
     area: Region | None = None
@@ -148,36 +148,50 @@ class Loop:
         if (raw := capture.raw) is None:
             return Sampled(capture)
         whole, area = sample_raw(raw, self.sensor), self.settings.area
-        return Sampled(capture, whole, sample_raw(narrowed(raw, area), self.sensor) if area else whole, area)
+        metered = sample_raw(narrowed(raw, area), self.sensor) if area else whole
+        return Sampled(Capture(capture.time_s, None, capture.gains, capture.lux), whole, metered, area)
 
     def _step(self, frame: Sampled) -> None:
-        capture, controller = frame.capture, self._controller
+        capture = frame.capture
         with self._changed:
             if self._state is State.STOPPED:
                 return
             if self._state is not State.YIELDED:
                 self._trouble = None
-            if frame.whole and frame.metered:
-                whole = frame.whole.shaded(self.sensor)
-                self.thumbnail = whole.cells
-                if frame.area == self.settings.area:
-                    metered = frame.metered.shaded(self.sensor) if frame.area else whole
-                    controller.update(metered, capture.time_s, capture.lux)
-                switched = self._switcher.update(whole.cells, capture, controller.tracker.infrared)
-                self._keeper.night = self._switcher.night
-                if switched and not (self._pinned or self._trouble):
-                    self._apply(self._switcher.profile or self._home, pinned=False)
-            elif not self._trouble and controller.status.state not in (State.MANUAL, State.LOCKED):
-                self._trouble = State.HOLDING, capture.problem
-                self._warn(capture.problem)
-            if self._state is State.YIELDED and capture.gains:
-                controller.hold(capture.gains)
+            elif capture.gains:
+                self._controller.hold(capture.gains)
+            if frame.whole:
+                self._look(frame)
+            elif not self._trouble and self._controller.status.state not in (State.MANUAL, State.LOCKED):
+                self._go_without(capture.problem)
             self._deliver()
             self._delivery.observe(capture.gains)
             status = self.status
             if status.advice:
                 self._warn(status.advice)
         self._keeper.note(status, capture.time_s)
+
+    def _look(self, frame: Sampled) -> None:
+        assert frame.whole and frame.metered  # noqa: PT018
+        capture, whole = frame.capture, frame.whole.shaded(self.sensor)
+        self.thumbnail = whole.cells
+        if frame.area == self.settings.area:  # or else the settings changed after it was sampled
+            metered = frame.metered.shaded(self.sensor) if frame.area else whole
+            self._controller.update(metered, capture.time_s, capture.lux)
+        switched = self._switcher.update(whole.cells, capture, self._controller.tracker.infrared)
+        self._keeper.night = self._switcher.night
+        if switched and not (self._pinned or self._trouble):
+            self._apply(self._switcher.profile or self._home, pinned=False)
+
+    def _go_without(self, problem: str) -> None:
+        """A frame with no usable raw data. If all have been so, saved gains would never be corrected."""
+        self._trouble = State.HOLDING, problem
+        if self.thumbnail is None:
+            self._warn(problem)
+            if self._controller.has_gains:
+                self._controller.has_gains = False
+                self.camera.leave()
+                self.camera.watch(self)
 
     @property
     def _state(self) -> State | None:

@@ -47,8 +47,8 @@ class Calibration(msgspec.Struct, frozen=True):
         return f"{self.sensor}{board} ({self.tuning})"
 
 
-def read_record(path: Path, kind: type[R], what: str) -> R:
-    data = read_limited(path, MAX_RECORD_BYTES, what)
+def read_record(path: Path, kind: type[R], what: str, max_bytes: int = MAX_RECORD_BYTES) -> R:
+    data = read_limited(path, max_bytes, what)
     try:
         if msgspec.json.decode(data, type=Record).format_version > FORMAT_VERSION:
             raise InputError(f"{path} was saved by a later pi-awb: upgrade to use it")

@@ -42,8 +42,8 @@ def test_png_and_tiff_keep_all_their_bits(tmp_path):
         tmp_path / "c.TIFF", words.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"
     )
     tifffile.imwrite(tmp_path / "d.tif", RAMPS.astype(np.float32), photometric="rgb")
-    assert len(paths := list_images(tmp_path)) == 4
-    for path in paths:
+    assert len(list_images(tmp_path)) == 4
+    for path in list_images(tmp_path):
         np.testing.assert_allclose(read_image(path).image, RAMPS, atol=1e-5)
 
 
