@@ -24,5 +24,5 @@ def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterab
 
 def in_parallel(function: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
     """In order. Threads suffice, since libsvm, LibRaw, SciPy and our kernels release the GIL."""
-    results = Parallel(n_jobs=-1, prefer="threads", return_as="generator")(map(delayed(function), items))
-    return list(progress(results, label, len(items)))
+    pool = Parallel(n_jobs=-1 if len(items) > 1 else 1, prefer="threads", return_as="generator")
+    return list(progress(pool(map(delayed(function), items)), label, len(items)))

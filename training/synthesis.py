@@ -20,6 +20,8 @@ ROWS, COLUMNS = 16, 24
 
 _SURFACES = (6, 32)  # in a scene: the fewest and the most
 _DEEPEST_SHADE = 0.25
+_TEXTURE = 0.25  # spread of the logarithm of brightness from cell to cell
+_NOISE = 0.02  # and of each channel
 _PEAK = 0.9
 _FOLDS = 3
 _LEAST_SHARE = 0.005  # of any channel in a light
@@ -60,6 +62,7 @@ def synthesize(
     for scene in progress(images, "rendering scenes"):
         layout = _layout(random)
         np.matmul(layout, colours[:, random.integers(len(surfaces), size=layout.shape[1])], out=scene)
+        scene *= np.exp(_NOISE * random.standard_normal(scene.shape, np.float32))
         scene *= _PEAK / np.maximum(scene.max(axis=(1, 2), keepdims=True), 1e-12)
     return Shots(
         set_name="synthetic",
@@ -76,7 +79,8 @@ def synthesize(
 def _layout(random: np.random.Generator) -> NDArray[np.float32]:
     """(cells, patches): how much light each patch sends to each cell.
 
-    Patches are Voronoi cells, each in its own shade. Cells on a border mix them, as a thumbnail's do.
+    Patches are Voronoi cells, each in its own shade. Texture and mixed borders make the histograms
+    as full as those of real thumbnails.
     """
     patches = round(np.exp(random.uniform(*np.log(_SURFACES))))
     centres: Floats = random.uniform(0, (2 * ROWS, 2 * COLUMNS), (patches, 2))
@@ -84,4 +88,5 @@ def _layout(random: np.random.Generator) -> NDArray[np.float32]:
     nearest = ((points[..., None, :] - centres) ** 2).sum(axis=-1).argmin(axis=-1)
     shares = np.eye(patches)[nearest].reshape(ROWS, 2, COLUMNS, 2, patches).mean(axis=(1, 3))
     shades = _DEEPEST_SHADE ** random.random(patches)
-    return np.asarray(shares.reshape(-1, patches) * shades, np.float32)
+    texture = random.lognormal(0, _TEXTURE, (ROWS * COLUMNS, 1))
+    return np.asarray(shares.reshape(-1, patches) * shades * texture, np.float32)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from firmware_bridge.command import Parser, run_command
 from firmware_bridge.errors import require_extra
 from training.cli import cross_validate, evaluate, fit, paper, synthesize
+from training.default.commands import add_commands
 
 _COMMANDS = {
     "fit": fit,
@@ -20,12 +21,15 @@ _COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = Parser(prog="awb-train", description="Fit, test and compare white balance models.")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
+    parser: ArgumentParser = Parser(
+        prog="awb-train", description="Fit, test and compare white balance models."
+    )
+    subparsers = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
+    add_commands(subparsers)
     for command in subparsers.choices.values():
         command.set_defaults(run=partial(_with_extra, command.get_default("run")))
     return run_command(parser, argv)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from awb.cli.options import add_json
 from training.cli import options
 from training.cli.methods import add_method_options, fitter, paper_options
 from training.cli.output import show
@@ -37,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--rivals", action="store_true", help="also train Color by Correlation and the neural network"
     )
     options.add_report_option(parser)
-    options.add_json_option(parser)
+    add_json(parser)
     options.add_data_options(parser)
     add_method_options(parser)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from awb.cli.options import add_json
 from training.cli import options
 from training.cli.output import show
 
@@ -12,7 +13,7 @@ from training.cli.output import show
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", type=Path, metavar="MODEL.onnx", help="instead of the default one")
     options.add_report_option(parser)
-    options.add_json_option(parser)
+    add_json(parser)
     options.add_data_options(parser)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from awb.cli.options import add_json
+from awb.cli.output import print_json
 from firmware_bridge.storage import write_atomically
 from training.cli import options
 from training.cli.cross_validate import compare
 from training.cli.methods import add_method_options, fitter
-from training.cli.output import print_json, print_table, save_report
+from training.cli.output import print_table, save_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="the model to write",
     )
     options.add_report_option(parser, "cross-validate too, and write a page about it")
-    options.add_json_option(parser)
+    add_json(parser)
     options.add_data_options(parser)
     add_method_options(parser)
 
@@ -44,7 +46,7 @@ def run(args: Namespace) -> None:
         return
     if selection := provenance.get("selection"):
         _print_selection(selection)
-    print(f"Wrote {args.output} ({len(model) / 1e6:.1f} MB), fitted to {count(shots):,} images")
+    print(f"Wrote {args.output} ({len(model) / 1e3:,.0f} kB), fitted to {count(shots):,} images")
     if args.report:
         print(f"Wrote {args.report}")
 

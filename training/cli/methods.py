@@ -7,8 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from awb.cli.options import numbers
 from firmware_bridge.errors import InputError
-from training.cli.options import numbers, whole_number
+from training.cli.options import whole_number
 
 if TYPE_CHECKING:
     from training.paper.method import Options
@@ -32,8 +33,8 @@ def add_method_options(parser: ArgumentParser) -> None:
         help="region growing: gaps in chromaticity and intensity, and the fewest cells; or paper, or none",
     )
     group.add_argument("--kernel", choices=("linear", "polynomial", "rbf", "sigmoid"))
-    group.add_argument("--kernel-parameter", type=_number, metavar="X", help="its degree, γ or offset")
-    group.add_argument("--penalty", type=_number, metavar="C", help="the cost of errors")
+    group.add_argument("--kernel-parameter", type=float, metavar="X", help="its degree, γ or offset")
+    group.add_argument("--penalty", type=float, metavar="C", help="the cost of errors")
     group.add_argument(
         "--paper-grid", action="store_true", default=None, help="try only the paper's 32 candidates"
     )
@@ -42,17 +43,13 @@ def add_method_options(parser: ArgumentParser) -> None:
     )
 
 
-def _number(text: str) -> float:
-    return numbers(text, 1, "0.1")[0]
-
-
 def _growing(text: str) -> tuple[float, ...]:
     """The fields of a RegionGrowing, whose defaults are the paper's."""
     if text == "paper":
         return ()
-    chromaticity, intensity, cells = numbers("0,0,1" if text == "none" else text, 3, "0.005,0.1,5")
-    if min(chromaticity, intensity) < 0 or cells not in range(1, 4097):
-        raise ArgumentTypeError(f"give two gaps of 0 or more and 1 to 4096 cells, not {text!r}")
+    chromaticity, intensity, cells = numbers("0.005,0.1,5")("0,0,1" if text == "none" else text)
+    if not (0 <= chromaticity <= 1 and 0 <= intensity <= 1 and cells in range(1, 4097)):
+        raise ArgumentTypeError(f"give two gaps of 0 to 1 and 1 to 4096 cells, not {text!r}")
     return chromaticity, intensity, int(cells)
 
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from awb.cli.options import numbers
 from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,17 +26,6 @@ def whole_number(least: int) -> Callable[[str], int]:
     return parse
 
 
-def numbers(text: str, count: int, example: str) -> list[float]:
-    """`count` finite numbers with commas between."""
-    try:
-        values = [float(part) for part in text.split(",")]
-    except ValueError:
-        values = []
-    if len(values) != count or not all(map(math.isfinite, values)):
-        raise ArgumentTypeError(f"give something like {example}, not {text!r}")
-    return values
-
-
 def output_file(*suffixes: str) -> Callable[[str], Path]:
     """Refuse at once what could not be written after the work, or would replace a file of another kind."""
 
@@ -50,10 +39,6 @@ def output_file(*suffixes: str) -> Callable[[str], Path]:
         return path
 
     return parse
-
-
-def add_json_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
 def add_seed_option(parser: ArgumentParser) -> None:
@@ -82,7 +67,7 @@ def add_data_options(parser: ArgumentParser) -> None:
     camera.add_argument("--tuning", type=Path, metavar="FILE", help="its libcamera tuning file")
     camera.add_argument(
         "--white",
-        type=lambda text: numbers(text, 3, "0.5,1,0.6"),
+        type=numbers("0.5,1,0.6"),
         metavar="R,G,B",
         help="another camera's raw colour of grey in daylight",
     )
@@ -121,6 +106,8 @@ def _load(args: Namespace, paths: Iterable[Path], without: Iterable[Path] = ()) 
         sensor = Sensor.from_tuning(args.tuning)
     elif args.white:
         sensor = Sensor.from_white(args.white)
+    elif sensor:
+        Sensor.named(sensor)  # a wrong name is not the first image's fault
     options = ReadOptions(sensor, args.black_level, args.white_level)
     return load(paths, options, folds=args.folds, seed=args.seed, without=without)
 

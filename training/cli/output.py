@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from awb.cli.output import print_json
 
 if TYPE_CHECKING:
     from training.comparison import Comparison
-
-
-def print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

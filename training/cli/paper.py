@@ -5,8 +5,12 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from awb.cli.options import add_json
+from awb.cli.output import print_json
+from firmware_bridge.errors import InputError
+from firmware_bridge.storage import write_atomically
 from training.cli import options
-from training.cli.output import print_json, print_table
+from training.cli.output import print_table
 
 EXPERIMENTS = ("settings", "table-2", "table-3", "table-4", "table-5", "table-6")
 
@@ -27,12 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--figure", type=options.output_file(".svg"), metavar="FILE.svg", help="draw Figure 1"
     )
     options.add_seed_option(parser)
-    options.add_json_option(parser)
+    add_json(parser)
 
 
 def run(args: Namespace) -> None:
-    from firmware_bridge.errors import InputError
-    from firmware_bridge.storage import write_atomically
     from training.experiments import real, synthetic
     from training.report.plots import learning_curves
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from awb.cli.options import add_json
+from awb.cli.output import print_json
 from firmware_bridge.errors import InputError
 from training.cli import options
-from training.cli.output import print_json
 
 _BUILT_IN_CAMERA = "NikonD5100"
 
@@ -36,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "or a Pi sensor, to scale the built-in curves to its white",
     )
     options.add_seed_option(parser)
-    options.add_json_option(parser)
+    add_json(parser)
 
 
 def run(args: Namespace) -> None:

@@ -16,7 +16,7 @@ from training.paper.kernels import EPSILON
 from training.shots import Mask
 
 # Sound fits take a few steps a sample. A high degree on near-equal histograms can take millions.
-_MAX_STEPS_PER_SAMPLE = 100
+_MAX_STEPS_PER_SAMPLE = 20
 
 
 def solve(gram: Floats, targets: Floats, penalties: Sequence[float]) -> tuple[Floats, Floats]:

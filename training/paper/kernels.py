@@ -19,6 +19,12 @@ class Kernel(NamedTuple):
     name: str  # linear, polynomial, rbf or sigmoid
     parameter: float = 0.0  # none, the degree, γ or the offset
 
+    @property
+    def is_sound(self) -> bool:
+        if self.name == "polynomial":
+            return self.parameter in range(1, 6)  # a higher power of thousands of bins overflows float32
+        return {"rbf": 0, "sigmoid": -np.inf}.get(self.name, np.inf) < self.parameter < np.inf
+
     def values(self, dots: Floats, row_sizes: Floats, column_sizes: Floats) -> Floats:
         """In the precision of `dots`. The sizes are each histogram's number of set bins."""
         if self.name == "linear":

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from awb.estimator import load_predictor
 from awb.model_file import ModelMetadata
 from awb.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
 from awb.paper_model import PaperFeatures, TrainedSensor
+from awb.predictor import Predictor
 from firmware_bridge.errors import InputError
 from training.export import export, provenance
 from training.paper.converter import to_onnx
@@ -41,18 +44,14 @@ class Options:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.penalty is not None and self.penalty <= 0:
-            raise InputError(f"the penalty must be above zero, not {self.penalty:g}")
+        if self.penalty is not None and not 0 < self.penalty < math.inf:
+            raise InputError(f"the penalty must be a number above zero, not {self.penalty:g}")
         if self.paper_grid and self.kernel in ("linear", "sigmoid"):
             raise InputError(f"the paper's grid has no {self.kernel} kernel: leave out --paper-grid")
-        if self.parameter is None or self.kernel == "sigmoid":
-            return
-        if not {"rbf": self.parameter > 0, "polynomial": self.parameter in range(1, 9)}.get(
-            self.kernel or ""
-        ):
+        if self.parameter is not None and not Kernel(self.kernel or "", self.parameter).is_sound:
             raise InputError(
                 "--kernel-parameter goes with --kernel: γ above zero for rbf, "
-                "a degree of 1 to 8 for polynomial, or an offset for sigmoid"
+                "a degree of 1 to 5 for polynomial, or an offset for sigmoid"
             )
 
     def kernels(self, samples: Samples) -> list[Kernel]:
@@ -124,3 +123,7 @@ def fit(shots: Sequence[Shots], options: Options) -> bytes:
         | {"selection": selection.as_json()},
     )
     return export(to_onnx(svr), metadata)
+
+
+def fit_predictor(shots: Sequence[Shots], options: Options) -> Predictor:
+    return load_predictor(fit(shots, options))

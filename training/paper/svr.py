@@ -15,8 +15,9 @@ from training.paper.samples import Histograms, dot_products, sizes
 from training.shots import Ints
 
 MAX_EXACT = 8000  # samples: a Gram matrix of 0.5 GB
-LANDMARKS = 2048
-_STEPS = 60
+_MAX_LANDMARKS = 4096
+_MAX_MAP_VALUES = 430_000_000  # samples × landmarks: 1.7 GB
+_STEPS = 30
 
 
 def gram_matrix(kernel: Kernel, rows: Histograms, columns: Histograms) -> Floats:
@@ -26,7 +27,7 @@ def gram_matrix(kernel: Kernel, rows: Histograms, columns: Histograms) -> Floats
 class BinarySvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """SVRs from binary histograms to r and g, with one table of support vectors for both.
 
-    Past `max_exact` samples the fit is approximate, and the support vectors are LANDMARKS of them.
+    Past `max_exact` samples the fit is approximate, and the support vectors are a few thousand of them.
     """
 
     def __init__(self, kernel: Kernel, penalty: float, max_exact: int = MAX_EXACT, seed: int = 0) -> None:
@@ -42,12 +43,13 @@ class BinarySvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             rows = np.union1d(np.flatnonzero(weights.any(axis=1)), [0])
             weights = weights[rows]
         else:
-            rows = choose_landmarks(np.arange(len(targets)) if shots is None else shots, LANDMARKS, self.seed)
+            count = min(_MAX_LANDMARKS, _MAX_MAP_VALUES // len(targets))
+            rows = choose_landmarks(np.arange(len(targets)) if shots is None else shots, count, self.seed)
             space = NystromMap(
                 self.kernel, dot_products(histograms, histograms[rows]), sizes(histograms), rows
             )
             weights, intercepts, _ = space.solve(
-                targets, np.ones_like(targets), np.array(self.penalty), _STEPS
+                targets, np.ones_like(targets), np.full(2, self.penalty), _STEPS
             )
         self.support_, self.weights_, self.intercepts_ = histograms[rows], weights, intercepts
         return self
