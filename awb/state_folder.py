@@ -12,10 +12,14 @@ from platformdirs import user_state_path
 if TYPE_CHECKING:
     from firmware_bridge.camera import CameraIdentity
 
+SHARED_FOLDER = Path("/var/lib/pi-awb")
+
 
 def state_folder() -> Path:
-    """AWB_STATE_DIR, or else the user's own (~/.local/state/pi-awb on Linux)."""
-    return Path(os.environ.get("AWB_STATE_DIR") or user_state_path("pi-awb"))
+    """AWB_STATE_DIR; else the installer's, which the service shares; else ~/.local/state/pi-awb."""
+    if chosen := os.environ.get("AWB_STATE_DIR"):
+        return Path(chosen)
+    return SHARED_FOLDER if os.access(SHARED_FOLDER, os.W_OK) else user_state_path("pi-awb")
 
 
 def camera_folder(camera: CameraIdentity) -> Path:

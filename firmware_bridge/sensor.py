@@ -144,13 +144,15 @@ def _tuned_whites(tuning: Tuning, kelvins: Floats) -> Floats:
 
 
 def _tuned_matrices(tuning: Tuning, kelvins: Floats) -> Floats:
-    """XYZ to sensor RGB under each black body: adapt to D65, undo the ISP's matrix, undo the gains.
+    """XYZ to sensor RGB, scaled at each temperature so that a black body lands on the tuning's curve.
 
-    One matrix, the reference light's, serves all: a tuning's are too noisy to give smooth lines of tint.
+    It adapts the reference light to D65, and undoes the ISP's matrix for that light. The tuning's other
+    matrices are too noisy to give smooth lines of tint.
     """
-    light = planckian_xyz(kelvins)
-    to_d65 = np.linalg.inv(_BRADFORD) @ (
-        (_BRADFORD @ _D65_XYZ / (light @ _BRADFORD.T))[..., None] * _BRADFORD
+    reference = np.array([REFERENCE_K])
+    cones = _BRADFORD @ _D65_XYZ / (_BRADFORD @ planckian_xyz(reference)[0])
+    to_d65 = np.linalg.solve(_BRADFORD, cones[:, None] * _BRADFORD)
+    matrix = np.linalg.solve(_ccms(tuning, reference)[0], XYZ_TO_SRGB @ to_d65)
+    return np.asarray(
+        (_tuned_whites(tuning, kelvins) / (planckian_xyz(kelvins) @ matrix.T))[..., None] * matrix
     )
-    balanced = np.linalg.inv(_ccms(tuning, np.array([REFERENCE_K]))) @ XYZ_TO_SRGB @ to_d65
-    return np.asarray(_tuned_whites(tuning, kelvins)[..., None] / (balanced @ light[..., None]) * balanced)

@@ -61,7 +61,7 @@ def advice(view: View, sensor: Sensor) -> str:
         tints = sorted(
             sensor.locus.temperature_and_tint(light_of(c))[1] for c in values[:: len(values) // 20].tolist()
         )
-        if tints[-3] < -0.012 and abs(values.mean()) < 0.6:
+        if tints[len(tints) // 2] < -0.022 and tints[-5] < -0.012 and abs(values.mean()) < 0.8:
             return (
                 f"everything looks pink: if the module has no infrared filter, use the {sensor.name}_noir tuning"
                 " or an infrared profile"
