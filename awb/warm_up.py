@@ -4,17 +4,31 @@ from functools import cache
 
 import numpy as np
 
-from awb.controller import Controller
 from awb.estimator import Estimator
+from awb.scenes.views import SHAPE, view_differences
+from awb.thumbnail import sample
+from awb.tracking.background import Background
+from awb.tracking.view import View, median
 from firmware_bridge.raw_frame import RawFrame
 from firmware_bridge.sensor import Sensor
 
 
+def noise_frame() -> RawFrame:
+    """Just large enough for a thumbnail of full size."""
+    pixels = np.random.default_rng(0).integers(60, 120, (192, 1024), dtype=np.uint8)
+    return RawFrame(pixels, "SRGGB8", (1024, 192))
+
+
 @cache
 def warm_up() -> None:
-    """Run frames of noise through a controller: a view, the same again, and one with a part changed."""
-    controller = Controller(Estimator(Sensor.named("imx708")))
-    pixels = np.random.default_rng(0).integers(60, 120, (64, 128), dtype=np.uint8)
-    for second in range(3):
-        pixels[:8] += 40 * (second == 2)
-        controller.update(RawFrame(pixels, "SRGGB8", (128, 64)), time_s=10.0 * second)
+    """Each step is called directly, since which of them a tracker takes depends on the picture."""
+    sensor = Sensor.named("imx708")
+    sampled = sample(noise_frame(), sensor)
+    Estimator(sensor).estimate(sampled)
+    view = View.of(sampled.cells)
+    background = Background(view.blocks)
+    background.compare(view)
+    background.absorb(view)
+    median(view.colours)
+    scene = np.zeros(SHAPE, np.float32)
+    view_differences(scene, scene[None])

@@ -10,6 +10,8 @@ from typing import Any, ParamSpec, TypeVar, cast
 import numba
 from numpy.typing import NDArray
 
+from firmware_bridge.kernel_cache import KernelCache
+
 P = ParamSpec("P")
 R = TypeVar("R")
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -17,17 +19,26 @@ Array = TypeVar("Array", bound=NDArray[Any])
 # Every liberty that helps loops to vectorise, short of assuming that numbers are finite.
 _FASTMATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
+KERNELS: list[Any] = []  # every one that has been imported. Each must be reached from awb.precompile.
+
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk and release the GIL. Array bounds are not checked."""
-    compile_ = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_FASTMATH)
-    return cast(Callable[P, R], compile_(function))
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=_FASTMATH)(function)
+    compiled._cache = KernelCache(function)
+    KERNELS.append(compiled)
+    return cast(Callable[P, R], compiled)
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A part of a kernel, compiled into each caller so that the caller's loops can vectorise."""
     compile_ = numba.njit(forceinline=True, error_model="numpy", fastmath=_FASTMATH)
     return cast(Callable[P, R], compile_(function))
+
+
+def compilations() -> int:
+    """How many times this process has had to compile a kernel, for want of it in the cache."""
+    return sum(compiled.stats.cache_misses.total() for compiled in KERNELS)
 
 
 def read_only(array: Array) -> Array:
