@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,9 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     teach.add_argument("--profile", dest="tied", metavar="NAME", help="switch to this profile in that scene")
     recognise = add("recognise", _recognise, "say which taught scene is in view, or unknown", "recognize")
     for command in (teach, recognise):
-        command.add_argument(
-            "files", nargs="*", type=Path, metavar="FILE", help="or folder (default: the camera)"
+        files = command.add_argument(
+            "files", nargs="+", type=Path, metavar="FILE", help="or folder (default: the camera)"
         )
+        files.required = False  # with nargs="*", Python 3.11 refuses files that follow an option
         for add_options in (options.add_sensor, options.add_camera, options.add_files):
             add_options(command)
 
@@ -65,7 +67,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int | None:
-    status: int | None = args.action(args)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="PIL")  # of odd metadata, and of large but honest pictures
+        status: int | None = args.action(args)
     return status
 
 

@@ -12,12 +12,12 @@ from tqdm import tqdm
 from awb.scenes import borda, weighted_vote
 from awb.scenes.borda import Labels, Verdicts
 from awb.scenes.descriptors import STANDARD_PIXELS, Descriptors, describe, describe_as_paper
-from awb.scenes.pictures import MAX_PICTURES, describe_pictures, find_pictures, is_visible, read_picture
+from awb.scenes.pictures import describe_pictures, find_pictures, is_visible, read_picture
 from firmware_bridge.errors import InputError
 
 TRAINING_SHARE = 0.7
-MAX_CLASSES = 2000
-MAX_EVALUATED = MAX_PICTURES // 4
+MAX_EVALUATED = 50_000
+MAX_SCORES = 20_000_000  # pictures times classes
 
 
 class Method(NamedTuple):
@@ -102,9 +102,10 @@ def _classes(folder: Path) -> dict[Path, str]:
         raise InputError(f"{folder} is not a folder: check the path")
     members = sorted(path for path in folder.iterdir() if path.is_dir() and is_visible(path.name))
     class_of = {path: member.name for member in members for path in find_pictures(member)}
-    if len(members) > MAX_CLASSES or len(class_of) > MAX_EVALUATED:
+    limit = min(MAX_EVALUATED, MAX_SCORES // max(len(members), 1))
+    if len(class_of) > limit:
         raise InputError(
-            f"{folder} has over {MAX_CLASSES:,} classes or {MAX_EVALUATED:,} pictures: use fewer"
+            f"{folder} has over {limit:,} pictures, the limit for {len(members)} classes: use fewer"
         )
     return class_of
 

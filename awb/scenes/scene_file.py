@@ -7,12 +7,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from awb.records import Record, read_record
 from awb.scenes import views
-from firmware_bridge.errors import InputError
-from firmware_bridge.storage import read_limited, write_atomically
 
 FILE_NAME = "scenes.json"
-FORMAT_VERSION = 1
 MAX_VIEWS = 1000
 MAX_BYTES = 16 << 20
 
@@ -37,11 +35,7 @@ class StoredScene(msgspec.Struct, frozen=True, kw_only=True):
         return np.frombuffer(stored, _HALF).reshape(-1, *views.SHAPE).astype(np.float32)
 
 
-class _Versioned(msgspec.Struct, frozen=True, kw_only=True):
-    format_version: int
-
-
-class SceneFile(_Versioned, frozen=True, kw_only=True):
+class SceneFile(Record, frozen=True, kw_only=True):
     camera: str
     colour_space: ColourSpace
     scenes: list[StoredScene]
@@ -53,18 +47,4 @@ def packed(name: str, profile: str | None, stack: NDArray[np.float32]) -> Stored
 
 
 def read_scene_file(path: Path) -> SceneFile:
-    data = read_limited(path, MAX_BYTES, "file of taught scenes")
-    try:
-        version = msgspec.json.decode(data, type=_Versioned).format_version
-        if version == FORMAT_VERSION:
-            return msgspec.json.decode(data, type=SceneFile)
-    except (msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"{path} is damaged ({error}): restore it, or delete it and teach again") from error
-    raise InputError(f"{path} has scene format {version}, which this version can't read: upgrade pi-awb")
-
-
-def write_scene_file(path: Path, camera: str, colour_space: ColourSpace, scenes: list[StoredScene]) -> None:
-    contents = SceneFile(
-        format_version=FORMAT_VERSION, camera=camera, colour_space=colour_space, scenes=scenes
-    )
-    write_atomically(path, msgspec.json.encode(contents))
+    return read_record(path, SceneFile, "file of taught scenes", MAX_BYTES)

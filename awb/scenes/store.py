@@ -14,14 +14,15 @@ from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
 from awb.names import checked_name, name_key
+from awb.records import write_record
 from awb.scenes.scene_file import (
     FILE_NAME,
     MAX_VIEWS,
     ColourSpace,
+    SceneFile,
     StoredScene,
     packed,
     read_scene_file,
-    write_scene_file,
 )
 from awb.scenes.views import View, describe_view, view_differences
 from awb.scenes.watcher import ACCEPT, Match, Scene
@@ -185,12 +186,15 @@ class SceneStore:
         """The stored scenes by key, under a lock; written back unless the block raises."""
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_S):
+            with FileLock(self.path.with_suffix(".lock"), timeout=_LOCK_WAIT_S, mode=0o666):
                 scenes = {
                     name_key(scene.name): scene for scene in (self._read() if self.path.exists() else [])
                 }
                 yield scenes
-                write_scene_file(self.path, self.camera, self.colour_space, list(scenes.values()))
+                file = SceneFile(
+                    camera=self.camera, colour_space=self.colour_space, scenes=[*scenes.values()]
+                )
+                write_record(self.path, file)
                 self._cache = (None, [])
         except Timeout as error:
             raise AwbError(

@@ -46,12 +46,12 @@ def _scores(known: Floats, targets: Floats, queries: Floats) -> tuple[Floats, Fl
         projected = kernel @ np.linalg.inv(kernel.T @ kernel + penalty)
         strengths = projected.T @ targets
         errors = (targets - kernel @ strengths) / (1 - np.einsum("ij,ij->i", projected, kernel))[:, None]
-    return targets - errors, likeness(queries) @ strengths
+    return (targets - errors).astype(np.float32), likeness(queries) @ strengths
 
 
 def _weights(scores: Floats, targets: Floats) -> Floats:
     """Non-negative least squares by coordinate descent, as shares; equal when none has earned anything."""
-    gram, earned = scores @ scores.T, scores @ targets
+    gram, earned = scores @ scores.T, scores @ targets.astype(scores.dtype)
     weights = np.zeros(len(scores))
     for index in np.tile(np.arange(len(scores)), _SWEEPS):
         step = (earned[index] - gram[index] @ weights) / (gram[index, index] + 1e-12)

@@ -74,7 +74,7 @@ def test_search_finds_a_resized_copy_first(scenes, folder):
         (["evaluate", ".", "-o", "out.pdf"], "use .jpg"),
         (["search", "blue/cut.jpg", "."], "damaged"),
         (["search", "blue/0.JPG", ".", "-o", "blue/1.JPG"], "somewhere else"),
-        (["teach", "desk", "blue/0.JPG", "--profile", "warm"], "raw file"),
+        (["teach", "desk", "--profile", "warm", "blue/0.JPG"], "raw file"),
         (["teach", "desk", "blue/0.JPG", "--camera", "sim"], "--camera"),
         (["teach", "desk", "--camera", "sim", "--profile", "absent"], "no profile"),
         (["forget", "desk"], "no scene"),
