@@ -14,6 +14,8 @@ COMMANDS = {
     "profiles": "list or delete saved profiles",
     "simulate": "run a scenario on the simulated camera",
     "scenes": "teach and recognise scenes; search and classify pictures",
+    "doctor": "check the installation and the camera",
+    "bench": "time the white balance on this machine",
 }
 
 

@@ -1,0 +1,36 @@
+"""Who may use the camera, and who has it now."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from awb.doctor.findings import Finding
+from awb.doctor.system import JOIN_VIDEO
+
+DEVICES = Path("/dev")
+
+
+def check_access() -> Iterator[Finding]:
+    """Finds only faults, to explain why a camera did not open."""
+    media = sorted(DEVICES.glob("media[0-9]*"))
+    if denied := [device for device in media if not os.access(device, os.R_OK | os.W_OK)]:
+        yield Finding("access", "failed", f"you may not open {denied[0]}: {JOIN_VIDEO}")
+    for process in _locking(media):
+        name = (process / "comm").read_text().strip()
+        service = re.search(r"/system\.slice/(?:.*/)?(.+)\.service$", (process / "cgroup").read_text(), re.M)
+        cure = f"run sudo systemctl stop {service[1]}" if service else "close that program"
+        yield Finding("holder", "warning", f"{name} (process {process.name}) has a camera: {cure}")
+
+
+def _locking(devices: list[Path]) -> list[Path]:
+    """libcamera locks the media devices of a camera in use; programs that only list cameras do not.
+
+    Unlike other users' open files, their locks are there for all to see.
+    """
+    stats = [device.stat() for device in devices]
+    files = {f"{os.major(s.st_dev):02x}:{os.minor(s.st_dev):02x}:{s.st_ino}" for s in stats}
+    locks = [line.split() for line in Path("/proc/locks").read_text().splitlines()] if files else []
+    return sorted({Path("/proc", lock[4]) for lock in locks if lock[5] in files})

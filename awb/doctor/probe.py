@@ -1,0 +1,73 @@
+"""A listener that hands frames to the checks, one at a time."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+
+from awb.delivery import Delivery
+from awb.thumbnail import sample_raw
+from firmware_bridge.camera import Camera, Capture
+from firmware_bridge.colour import Gains
+from firmware_bridge.errors import CameraError
+
+TIMEOUT_S = 10.0
+MAX_DELAY_FRAMES = 30
+
+
+class Probe:
+    def __init__(self, camera: Camera) -> None:
+        self.times_s: list[float] = []  # the sensor's timestamps
+        self.sampling_s: list[float] = []  # what the live loop would spend in the camera's callback
+        self._camera = camera
+        self._copying = False
+        self._captures: SimpleQueue[Capture] = SimpleQueue()
+        camera.watch(self)
+
+    def on_frame(self, capture: Capture) -> None:
+        self.times_s.append(capture.time_s)
+        if raw := capture.raw:
+            start_s = time.perf_counter()
+            sample_raw(raw, self._camera.sensor)
+            self.sampling_s.append(time.perf_counter() - start_s)
+            raw = replace(raw, buffer=raw.buffer.copy()) if self._copying else None
+        self._copying &= raw is None
+        self._captures.put(replace(capture, raw=raw))
+
+    def on_override(self, gains: Gains | None) -> None:
+        """No application shares this camera."""
+
+    def next(self) -> Capture:
+        """Without its raw frame."""
+        try:
+            capture = self._captures.get(timeout=TIMEOUT_S)
+        except Empty:
+            raise CameraError(
+                f"the camera gave no frame in {TIMEOUT_S:g} s: switch off, and reseat both ends of its cable"
+            ) from None
+        if capture.problem:
+            raise CameraError(capture.problem)
+        return capture
+
+    def next_raw(self) -> Capture:
+        self._copying = True
+        while (capture := self.next()).raw is None:
+            pass
+        return capture
+
+    def delay_frames(self, gains: Gains) -> int:
+        """Write gains as the live loop does, and count the frames until their metadata shows them."""
+        while not self._captures.empty():
+            self.next()
+        delivery = Delivery(self._camera)
+        delivery.want(gains)
+        for frames in range(1, MAX_DELAY_FRAMES + 1):
+            delivery.observe(reported := self.next().gains)
+            if reported and delivery.arrived:
+                return frames
+        seen = f"{reported.red:.3f},{reported.blue:.3f}" if reported else "none"
+        raise CameraError(
+            f"gains of {gains.red:.3f},{gains.blue:.3f} were written, but {MAX_DELAY_FRAMES} frames later the "
+            f"camera reports {seen}: run sudo apt full-upgrade, and report this if it stays"
+        )

@@ -1,0 +1,73 @@
+"""Checks that need no camera. The heavy libraries are imported late, since they may be what is broken."""
+
+from __future__ import annotations
+
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib import import_module, metadata
+from pathlib import Path
+
+from awb.doctor.findings import Finding
+from awb.state_folder import SHARED_FOLDER, state_folder
+
+JOIN_VIDEO = "run sudo usermod -aG video $USER, and log in again"
+
+_BOARD = Path("/proc/device-tree/model")
+_LIBRARIES = ("numpy", "numba", "onnxruntime")
+
+
+def check_system() -> Iterator[Finding]:
+    board = _BOARD.read_text().rstrip("\0") if _BOARD.exists() else "not a Raspberry Pi"
+    name = platform.freedesktop_os_release()["PRETTY_NAME"] if sys.platform == "linux" else platform.system()
+    memory_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    found = f"{board}; {name}, {platform.release()} {platform.machine()}; {memory_mib} MiB"
+    if sys.maxsize > 2**32:
+        yield Finding("system", "ok", found)
+    else:
+        yield Finding("system", "failed", f"{found}; it is 32-bit: install the 64-bit Raspberry Pi OS")
+
+
+def check_versions() -> Iterator[Finding]:
+    versions = {"pi-awb": metadata.version("pi-awb"), "Python": platform.python_version()}
+    for name in _LIBRARIES:
+        try:
+            versions[name] = import_module(name).__version__
+        except (ImportError, OSError, ValueError) as error:
+            yield Finding("versions", "failed", f"{name} can't be imported ({error}): install pi-awb again")
+            return
+    versions |= {"picamera2": found.version for found in metadata.distributions(name="picamera2")}
+    yield Finding("versions", "ok", ", ".join(map(" ".join, versions.items())))
+
+
+def check_storage() -> Iterator[Finding]:
+    folder = state_folder()
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
+        trial.write(b"is there room?")
+    if SHARED_FOLDER.is_dir() and not os.access(SHARED_FOLDER, os.W_OK):
+        yield Finding("storage", "warning", f"you don't share the service's {SHARED_FOLDER}: {JOIN_VIDEO}")
+    else:
+        yield Finding("storage", "ok", f"state, profiles and scenes are kept in {folder}")
+
+
+def check_kernels() -> Iterator[Finding]:
+    from awb.warm_up import warm_up
+    from firmware_bridge.compiled import compilations
+
+    warm_up()
+    if count := compilations():
+        cure = "run deploy/install.sh again, or python -m awb.precompile in a venv of your own"
+        yield Finding("kernels", "warning", f"{count} were not yet compiled for this processor: {cure}")
+    else:
+        yield Finding("kernels", "ok", "already compiled for this processor")
+
+
+def check_model(path: str | None) -> Iterator[Finding]:
+    from awb.estimator import load_predictor
+    from awb.model_file import DEFAULT_MODEL
+
+    load_predictor(path or DEFAULT_MODEL)
+    yield Finding("model", "ok", f"{path or 'the default model'} loads")
