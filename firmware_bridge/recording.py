@@ -7,28 +7,28 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple, Protocol
 from urllib.parse import urlsplit
 
 from firmware_bridge.errors import InputError, require_extra
+from firmware_bridge.rtsp import Publisher
 from firmware_bridge.video import Output
 
-RETRY_S = 2.0
+RETRY_S = 5.0
 
 # A fragmented MP4 plays up to its last key frame even if the power is cut.
 _FILE_FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     ".mp4": ("mp4", {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}),
     ".mkv": ("matroska", {}),
-    ".ts": ("mpegts", {}),
+    ".ts": ("mpegts", {"flush_packets": "1"}),
     ".h264": ("h264", {}),
 }
-_RTSP_OPTIONS = {"rtsp_transport": "tcp", "timeout": "5000000"}
 
 
 class Target(NamedTuple):
     """A destination in FFmpeg's terms."""
 
-    url: str
+    url: str | IO[bytes]
     format: str
     options: Mapping[str, str]
 
@@ -44,21 +44,20 @@ class Recording(Output):
 
     def __init__(self, destination: str, open_writer: Callable[[Target], Writer], queue_frames: int) -> None:
         require_extra("video", "av")
-        self._path = None
+        self._path: Path | None = None
         if destination.lower().startswith(("rtsp://", "rtsps://")):
             scheme, place, path, *_ = urlsplit(destination)
-            self._target = Target(scheme + destination[len(scheme) :], "rtsp", _RTSP_OPTIONS)
+            self._address = scheme + destination[len(scheme) :]
             destination = f"{scheme}://{place.rpartition('@')[2]}{path}"
-        else:
-            path_ = Path(destination).expanduser()
-            if "://" in destination or path_.suffix.lower() not in _FILE_FORMATS:
-                raise InputError(
-                    f"can't record to {destination}: give an rtsp:// address, "
-                    f"or a file that ends in {', '.join(_FILE_FORMATS)}"
-                )
-            self._path = _claim_name(path_)
-            self._target = Target(f"file:{self._path.resolve()}", *_FILE_FORMATS[path_.suffix.lower()])
+        elif "://" not in destination and Path(destination).suffix.lower() in _FILE_FORMATS:
+            self._path = _claim_name(Path(destination).expanduser())
             destination = str(self._path)
+        else:
+            raise InputError(
+                f"can't record to {destination}: give an rtsp:// address, "
+                f"or a file that ends in {', '.join(_FILE_FORMATS)}"
+            )
+        self._publisher: Publisher | None = None
         self._open_writer = open_writer
         self._writer: Writer | None = None
         self._retry_at, self._start_us = 0.0, 0
@@ -75,17 +74,23 @@ class Recording(Output):
             return
         try:
             if self._writer is None:
-                self._writer, self._start_us = self._open_writer(self._target), timestamp_us
+                self._writer, self._start_us = self._open_writer(self._open_target()), timestamp_us
             self._writer.write(data, keyframe, timestamp_us - self._start_us)
         except Exception as error:  # PyAV's errors share no built-in base but this
-            self._close_writer()
+            cause = self._close_writer() or getattr(error, "strerror", None) or error
             self._retry_at = float("inf") if self._path or self.closed else time.monotonic() + RETRY_S
-            cause = getattr(error, "strerror", None) or type(error).__name__  # its text holds the password
             cure = "free some space, then record again" if self._path else "check the server; still trying"
             self._report(f"can't record to {self.destination} ({cause}): {cure}")
         else:
             self._expected = number + 1
-            self._report("")
+            if self._publisher and self._publisher.connected:
+                self._report("")
+
+    def _open_target(self) -> Target:
+        if self._path:
+            return Target(f"file:{self._path}", *_FILE_FORMATS[self._path.suffix.lower()])
+        self._publisher = Publisher(self._address)
+        return Target(self._publisher.pipe, *_FILE_FORMATS[".ts"])
 
     def _finish(self) -> None:
         self._close_writer()
@@ -93,11 +98,13 @@ class Recording(Output):
             if self._path and self._path.stat().st_size == 0:
                 self._path.unlink()
 
-    def _close_writer(self) -> None:
-        writer, self._writer = self._writer, None
+    def _close_writer(self) -> str:
+        """Returns the server's complaint, if there was one."""
+        writer, publisher, self._writer, self._publisher = self._writer, self._publisher, None, None
         if writer:
             with suppress(Exception):  # a writer that has failed may fail again
                 writer.close()
+        return publisher.close() if publisher else ""
 
 
 def _claim_name(path: Path) -> Path:

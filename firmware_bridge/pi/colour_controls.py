@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -48,12 +48,18 @@ class ColourControls:
             if restore_stock_awb and not self._yielded:
                 self._want({"AwbEnable": True})
 
-    def overrides(self) -> list[Gains | None]:
-        """What the application last set, if it has set anything since the last call."""
+    def report_override(self, on_override: Callable[[Gains | None], None]) -> None:
+        """Pass on what the application last set, if that is news. Until this returns, we write nothing."""
         with self._lock:
             self._notice(self._picam2.controls)
-            found, self._overrides = self._overrides, []
-        return found
+            news = self._overrides
+        if news:
+            try:
+                on_override(*news)
+            finally:
+                with self._lock:
+                    if self._overrides is news:
+                        self._overrides = []
 
     def taken(self, controls: Any) -> None:
         with self._lock:

@@ -57,7 +57,12 @@ class FrameReader:
                 except InputError as error:
                     problem = str(error)
                 else:
-                    return deliver(Capture(time_s, raw, gains, lux))
+                    try:
+                        return deliver(Capture(time_s, raw, gains, lux))
+                    finally:
+                        del vars(raw)[
+                            "buffer"
+                        ]  # or a listener that keeps the frame would break a mode switch
         return deliver(Capture(time_s, None, gains, lux, problem))
 
     def _is_longer_exposure(self, channel: int) -> bool:

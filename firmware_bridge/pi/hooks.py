@@ -2,7 +2,7 @@
 
 picamera2 has one slot for each callback, and says nothing when controls are set or thrown away. So
 the object is given a subclass of its own class, which tells a guest of these events. The slots
-stay the application's, and without a guest the subclass does nothing.
+stay the application's.
 """
 
 from __future__ import annotations
@@ -18,6 +18,9 @@ Callback = Callable[[Any], None]
 class Guest(Protocol):
     def chained(self, callback: Callback | None) -> Callback | None:
         """What picamera2 should call for each frame, given the application's `pre_callback`."""
+
+    def controls_set(self) -> None:
+        """The application has just called `set_controls`."""
 
     def controls_taken(self, controls: Any) -> None:
         """These pending controls were just sent, or thrown away."""
@@ -61,6 +64,10 @@ def _with_hooks(base: Any) -> type:
         def controls(self, controls: Any) -> None:
             taken, vars(self)["controls"] = vars(self)["controls"], controls
             self._awb_guest.controls_taken(taken)
+
+        def set_controls(self, controls: Any) -> None:
+            super().set_controls(controls)
+            self._awb_guest.controls_set()
 
         def configure_(self, *args: Any, **kwargs: Any) -> None:
             with self._awb_guest.configuring():

@@ -72,6 +72,10 @@ class JoinedCamera:
             self._callback = _Chained(self, callback)
         return self._callback
 
+    def controls_set(self) -> None:
+        if listener := self._listener:
+            self._guarded(self._controls.report_override, listener.on_override)
+
     def controls_taken(self, controls: Any) -> None:
         self._controls.taken(controls)
 
@@ -83,14 +87,13 @@ class JoinedCamera:
 
     def _on_request(self, request: Any) -> None:
         if listener := self._listener:
-            for gains in self._controls.overrides():
-                listener.on_override(gains)
+            self._controls.report_override(listener.on_override)  # set as attributes of picam2.controls
             self._reader.read(request, listener.on_frame)
 
-    def _guarded(self, callback: hooks.Callback, request: Any) -> None:
+    def _guarded(self, callback: hooks.Callback, argument: Any) -> None:
         """An exception would end picamera2's event loop, and every capture would then hang."""
         try:
-            callback(request)
+            callback(argument)
         except Exception as error:
             if type(error) not in self._failures:
                 self._failures.add(type(error))

@@ -89,6 +89,6 @@ def showroom(sensor: Sensor, settings: CameraSettings) -> SimulatedCamera:
     return SimulatedCamera(
         lambda time_s: views[int(time_s / SHOWROOM_PERIOD_S) % len(views)],
         sensor,
-        mode=Mode(settings.size or (640, 426), hflip=settings.hflip, vflip=settings.vflip),
+        mode=Mode(settings.size or (640, 428), hflip=settings.hflip, vflip=settings.vflip),
         frame_rate=settings.frame_rate or 30.0,
     )

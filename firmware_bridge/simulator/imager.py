@@ -96,7 +96,10 @@ class Imager:
 
 def _nearest(start: float, size: float, known: int, wanted: int) -> NDArray[np.int64]:
     """Which of `known` pixels lies under each of `wanted` pixels that cover a span, given in fractions."""
-    places = (start + size * (np.arange(wanted) + 0.5) / wanted) * known
+    centres = np.arange(wanted) + 0.5
+    if size * known > wanted:  # detail finer than the pixels would give false colours: a quad sees one point
+        centres = centres // 2 * 2 + 1
+    places = (start + size * centres / wanted) * known
     return places.astype(np.int64).clip(0, known - 1)
 
 

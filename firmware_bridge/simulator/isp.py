@@ -21,7 +21,7 @@ from firmware_bridge.tuning import Awb, Tuning
 
 MAX_GAIN = 16 - 1 / 1024
 
-_STATISTICS_WIDTH = 128
+_STATISTICS_WIDTH = 64
 _CLIP_LEVEL = 0.98
 
 
@@ -57,16 +57,25 @@ class VirtualIsp:
     def picture(self, frame: RawFrame, gains: Gains, size: tuple[int, int]) -> NDArray[np.uint8]:
         """The visible crop as (height, width, 3) sRGB."""
         kelvin = temperature_of(gains, self._tuning)
-        linear = demosaic(_thinned(frame, round(size[0] / frame.crop.width)), self._sensor, kelvin)
+        if frame.size[0] * frame.crop.width < 2 * size[0]:
+            linear = demosaic(frame, self._sensor, kelvin)
+        else:
+            linear, _ = self._quads(frame, size[0], kelvin)
         pixels = to_srgb8(linear, gains, self._sensor.to_srgb(kelvin), exposure=1.0)
         return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
 
     def _statistics(self, frame: RawFrame) -> Floats:
-        planes = site_planes(_thinned(frame, _STATISTICS_WIDTH), self._sensor)
+        cells, peaks = self._quads(replace(frame, crop=WHOLE), _STATISTICS_WIDTH, self.temperature_k)
+        return np.asarray(cells * (peaks < _CLIP_LEVEL)[..., None])
+
+    def _quads(self, frame: RawFrame, least_width: int, kelvin: float) -> tuple[Floats, Floats]:
+        """The visible crop with a pixel for each quad, and each quad's brightest raw level."""
+        planes = site_planes(
+            _thinned(frame, round(2 * least_width / frame.crop.width)), self._sensor, frame.crop
+        )
         cells = np.stack([planes[0], (planes[1] + planes[2]) / 2, planes[3]], axis=-1).clip(0)
-        cells[planes.max(axis=0) >= _CLIP_LEVEL] = 0
-        framing = frame.framing._replace(crop=WHOLE)
-        return cells * shading_gains(self._tuning.alsc, cells.shape[:2], self.temperature_k, framing)
+        cells *= shading_gains(self._tuning.alsc, cells.shape[:2], kelvin, frame.framing)
+        return cells, planes.max(axis=0)
 
 
 def _thinned(frame: RawFrame, least_width: int) -> RawFrame:

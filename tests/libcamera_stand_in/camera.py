@@ -16,6 +16,7 @@ from tests.libcamera_stand_in.pipeline import Pipeline
 class CameraManager:
     """Like the real one, it lives while someone holds it, and finds cameras and tunings when it starts."""
 
+    version = "stand-in"
     platform = "pisp"
     modules: ClassVar[list] = []
     _current = staticmethod(lambda: None)

@@ -1,13 +1,17 @@
 """The stand-in for tests: `from tests.libcamera_stand_in.fixtures import pi`, or `command(...)`."""
 
+import json
 import os
 import sys
 import time
+import warnings
 from importlib.util import find_spec
 from pathlib import Path
 
+import msgspec
 import pytest
 
+from firmware_bridge import catalogue
 from tests.libcamera_stand_in import Module, plug_in
 
 ROOT = Path(__file__).parents[2]
@@ -36,6 +40,7 @@ def pi(request, monkeypatch):
     """Runs the test on a Pi 4 and on a Pi 5, and closes the cameras that it leaves open."""
     require_picamera2()
     monkeypatch.setattr(os, "environ", os.environ.copy())  # picamera2 leaves its tuning there
+    warnings.filterwarnings("ignore", "setDaemon", DeprecationWarning)  # in picamera2
     board = Pi(request.param)
     yield board
     for picam2 in list(board.Picamera2._cm.cameras.values()):
@@ -47,6 +52,16 @@ def command(*arguments):
     require_picamera2()
     args = [sys.executable, "-m", "tests.libcamera_stand_in", *map(str, arguments)]
     return {"args": args, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
+
+
+def tuning_document(name, platform, folder):
+    """A built-in profile as a libcamera tuning file: its path, and its contents."""
+    sections = msgspec.to_builtins(catalogue.find(name, platform)[1])
+    target = sections.pop("target", "bcm2835")
+    document = {"version": 2.0, "target": target, "algorithms": [{k: v} for k, v in sections.items()]}
+    path = folder / f"{name}.json"
+    path.write_text(json.dumps(document))
+    return path, document
 
 
 def wait_until(condition, timeout_s=60):
