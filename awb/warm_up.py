@@ -24,7 +24,7 @@ def warm_up() -> None:
     """Each step is called directly, since which of them a tracker takes depends on the picture."""
     sensor = Sensor.named("imx708")
     sampled = sample(noise_frame(), sensor)
-    Estimator(sensor).estimate(sampled)
+    Estimator(sensor).estimate(sampled.cells)
     view = View.of(sampled.cells)
     background = Background(view.blocks)
     background.compare(view)

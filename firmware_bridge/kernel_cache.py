@@ -11,6 +11,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, InTreeCacheLocator, NullCache
+from numba.core.runtime import rtsys
 
 _DAMAGED = (EOFError, UnpicklingError)  # as a power cut leaves a file
 
@@ -34,7 +35,9 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        for load in (super().load_overload, lambda *key: self._writable.load_overload(*key)):
+        # Numba's own method first imports its whole compiler, and SciPy. Machine code needs only the runtime.
+        rtsys.initialize(context)
+        for load in (self._load_overload, lambda *key: self._writable.load_overload(*key)):
             with suppress(OSError, *_DAMAGED):
                 if compiled := load(signature, context):
                     return compiled

@@ -7,6 +7,7 @@ import platform
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def check_versions() -> Iterator[Finding]:
         except (ImportError, OSError, ValueError) as error:
             yield Finding("versions", "failed", f"{name} can't be imported ({error}): install pi-awb again")
             return
-    versions |= {"picamera2": found.version for found in metadata.distributions(name="picamera2")}
+    with suppress(metadata.PackageNotFoundError):  # the camera's check says what to do about that
+        versions["picamera2"] = metadata.version("picamera2")
     yield Finding("versions", "ok", ", ".join(map(" ".join, versions.items())))
 
 

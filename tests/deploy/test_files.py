@@ -1,0 +1,60 @@
+"""Quick checks of what the installer puts in place. It is run only by check_installer.sh, in a scratch root."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from awb.config import Config, read_config
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+
+
+def run_tool(name, *arguments):
+    if not shutil.which(name):
+        pytest.skip(f"needs {name}")
+    return subprocess.run([name, *arguments], cwd=ROOT, capture_output=True, text=True)
+
+
+@pytest.fixture
+def unit(tmp_path):
+    """An instance of the service, for a program that exists."""
+    text = (DEPLOY / "pi-awb@.service").read_text().replace("/opt/pi-awb/venv/bin/awb", sys.executable)
+    (path := tmp_path / "pi-awb@0.service").write_text(text)
+    return path
+
+
+def test_shellcheck_finds_nothing():
+    result = run_tool(
+        "shellcheck", "--external-sources", *DEPLOY.glob("*.sh"), *ROOT.glob("tests/deploy/*.sh")
+    )
+    assert result.returncode == 0, result.stdout
+
+
+def test_systemd_accepts_every_line_of_the_unit(unit):
+    result = run_tool("systemd-analyze", "verify", "--man=no", unit)
+    assert result.returncode == 0, result.stderr
+    assert "pi-awb" not in result.stderr  # an unknown key is only a warning
+
+
+def test_systemd_rates_the_sandbox_as_tight(unit):
+    result = run_tool("systemd-analyze", "security", "--offline=yes", "--threshold=30", unit)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_the_example_changes_no_default():
+    config = read_config(DEPLOY / "example.toml")
+    assert str(config.camera.source) == "0"
+    assert (config.balance, config.web, config.video) == (Config().balance, Config().web, Config().video)
+
+
+def test_the_lines_that_the_example_offers_work(tmp_path):
+    text = re.sub(r"^# (?=\w+ = |\[)", "", (DEPLOY / "example.toml").read_text(), flags=re.MULTILINE)
+    (tmp_path / "0.toml").write_text(text)
+    config = read_config(tmp_path / "0.toml")
+    assert (config.camera.size, config.balance.mode) == ((1920, 1080), "timelapse")
+    assert config.timelapse.folder == "/srv/pi-awb/timelapse"
