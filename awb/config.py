@@ -2,34 +2,81 @@
 
 from __future__ import annotations
 
+import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Literal
 
 import msgspec
-from firmware_bridge.camera_settings import CameraSettings
+from msgspec import Meta
+from msgspec.structs import replace
+from platformdirs import user_config_path
 
 from awb.day_night import DayNight
 from awb.settings import Settings
 from awb.validation import convert
+from firmware_bridge.camera_settings import CameraSettings
 from firmware_bridge.errors import InputError
 from firmware_bridge.storage import check_size
 
 MAX_CONFIG_BYTES = 1 << 20
 
-_PATHS = (("model",), ("camera", "tuning"))
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class WebSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    host: Text = "127.0.0.1"
+    port: Annotated[int, Meta(ge=0, le=65535)] | None = None  # by default 8080 plus the camera's number
+    names: tuple[str, ...] = ()  # public domain names that lead to this machine
+
+
+class VideoSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    record: Text | tuple[Text, ...] = ()  # files and rtsp:// addresses
+
+    @property
+    def destinations(self) -> tuple[str, ...]:
+        return (self.record,) if isinstance(self.record, str) else self.record
+
+
+class TimelapseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    folder: Text
+    interval_s: Annotated[float, Meta(ge=0.1, le=31 * 86400)] = 60.0
+    format: Literal["jpg", "png"] = "jpg"
 
 
 class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None
-    white: tuple[float, float, float] | None = (
-        None  # a grey card's raw RGB in daylight, in place of the tuning's
-    )
+    # A grey card's raw RGB in daylight, in place of the tuning's.
+    white: tuple[float, float, float] | None = None
     profile: str | None = None  # to start with, in place of `balance`
     balance: Settings = Settings()
     profiles: dict[str, Settings] = {}
     day_night: DayNight | None = None
     camera: CameraSettings = CameraSettings()
+    web: WebSettings = WebSettings()
+    video: VideoSettings = VideoSettings()
+    timelapse: TimelapseSettings | None = None
+
+
+def camera_key(source: str | int) -> str:
+    """One spelling for each camera: a Pi camera's number, "sim", or the full path of a replay.
+
+    >>> camera_key(" 01"), camera_key("SIM")
+    ('1', 'sim')
+    """
+    word = str(source).strip()
+    if word.isdecimal():
+        return str(int(word))
+    return "sim" if word.lower() == "sim" else str(Path(word).expanduser().resolve())
+
+
+def default_config(source: str | int) -> Path | None:
+    """A Pi camera's own file, if it has one. A simulator or a replay must never use a real camera's outputs."""
+    if not (number := camera_key(source)).isdecimal():
+        return None
+    chosen = os.environ.get("AWB_CONFIG_DIR")
+    folders = [Path(chosen)] if chosen else [user_config_path("pi-awb"), Path("/etc/pi-awb")]
+    return next((path for folder in folders if (path := folder / f"{number}.toml").exists()), None)
 
 
 def read_config(path: Path) -> Config:
@@ -40,14 +87,23 @@ def read_config(path: Path) -> Config:
         document = tomllib.loads(path.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8 ({error}): correct that line") from error
-    config = convert(document, Config, str(path))
-    for keys in _PATHS:
-        config = _anchored(config, keys, path.parent)
-    return config
+    return _anchored(convert(document, Config, str(path)), path.absolute().parent)
 
 
-def _anchored(table: Any, keys: tuple[str, ...], folder: Path) -> Any:
-    if (value := getattr(table, keys[0])) is None:
-        return table
-    value = _anchored(value, keys[1:], folder) if keys[1:] else str(folder / Path(value).expanduser())
-    return msgspec.structs.replace(table, **{keys[0]: value})
+def _anchored(config: Config, folder: Path) -> Config:
+    def place(name: str) -> str:
+        return name if "://" in name else str(folder / Path(name).expanduser())
+
+    camera, timelapse = config.camera, config.timelapse
+    is_replay = Path(camera_key(camera.source)).is_absolute()
+    return replace(
+        config,
+        model=config.model and place(config.model),
+        camera=replace(
+            camera,
+            source=place(str(camera.source)) if is_replay else camera.source,
+            tuning=camera.tuning and place(camera.tuning),
+        ),
+        video=VideoSettings(record=tuple(map(place, config.video.destinations))),
+        timelapse=timelapse and replace(timelapse, folder=place(timelapse.folder)),
+    )

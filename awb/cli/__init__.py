@@ -9,6 +9,10 @@ from importlib import import_module
 from firmware_bridge.command import Parser, run_command
 
 COMMANDS = {
+    "run": "balance a camera, with a web page, a stream, recordings and a timelapse",
+    "status": "show what awb run is doing, and the link that logs a browser in",
+    "set": "lock, unlock or change the white balance of awb run",
+    "still": "take one balanced picture",
     "estimate": "estimate the light in raw or linear files",
     "measure": "measure once, from the camera or a file, and print gains for any program",
     "profiles": "list or delete saved profiles",

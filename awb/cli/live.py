@@ -1,4 +1,4 @@
-"""A running white balance, for subcommands that need the camera for a moment."""
+"""A running white balance, for subcommands that need the camera for a moment: the service's, or else their own."""
 
 from __future__ import annotations
 
@@ -7,23 +7,117 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
+import msgspec
+from msgspec.structs import replace
+
 from awb.cli import options
+from awb.config import Config, default_config
+from firmware_bridge.camera_settings import open_camera
+from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
     from awb.balance import Balance
+    from awb.web.client import Client, RemoteBalance
+    from firmware_bridge.image_files import ReadOptions
+    from firmware_bridge.video import VideoCamera
 
 SETTLE_S = 3.0
 
+_METERING = ("region", "mask", "infrared")
+_FIXED_AT_START = ("sensor", "tuning", "model", "hflip", "vflip")
+_OF_FILES = ("format", "stride", "black_level", "white_level")
+
+
+def seconds(text: str) -> float:
+    if not float(text) >= 0:
+        raise ValueError(text)
+    return float(text)
+
+
+def add_controls(parser: argparse.ArgumentParser) -> None:
+    """Goes with `add_camera`."""
+    parser.add_argument(
+        "--control",
+        type=_control,
+        action="append",
+        metavar="NAME=VALUE",
+        help="a libcamera control, such as ExposureTime=20000; repeatable",
+    )
+
+
+def camera_config(args: argparse.Namespace) -> Config:
+    """The options, laid over --config or else over the camera's default file."""
+    config = options.config_from(args)
+    if not args.config and (path := default_config(config.camera.source)):
+        config = options.config_from(argparse.Namespace(**vars(args) | {"config": path}))
+        # The file is named for its camera, so it need not say which that is.
+        if config.camera.source == Config().camera.source:
+            config = replace(config, camera=replace(config.camera, source=path.stem))
+    if controls := getattr(args, "control", None):
+        config = replace(
+            config, camera=replace(config.camera, controls=config.camera.controls | dict(controls))
+        )
+    return config
+
+
+def service_of(config: Config) -> Client | None:
+    """The service that holds the camera, if one does."""
+    from awb.service.registry import holder
+
+    if (entry := holder(config.camera.source)) is None:
+        return None
+    from awb.service.waiting import patience_s
+    from awb.web.client import TIMEOUT_S, Client
+
+    return Client(entry, TIMEOUT_S + patience_s(config.camera))
+
+
+def as_options(args: argparse.Namespace, names: tuple[str, ...]) -> str:
+    """Those of `names` that were given, as a user types them."""
+    return ", ".join(f"--{name.replace('_', '-')}" for name in options._given(args, names))
+
+
+def replay_options(args: argparse.Namespace) -> ReadOptions | None:
+    """For replayed files that don't describe themselves. None spares other cameras the import of file readers."""
+    return options.read_options_from(args) if options._given(args, _OF_FILES) else None
+
+
+def open_for_a_moment(args: argparse.Namespace, config: Config) -> VideoCamera:
+    """A replay repeats, or it could end before any gains had reached its pictures."""
+    return open_camera(replace(config.camera, loop=True), replay_options(args))
+
 
 @contextmanager
-def running_balance(args: argparse.Namespace) -> Iterator[Balance]:
-    """Open the camera that the options of `add_sensor` and `add_camera` name, and let it settle."""
-    from firmware_bridge.camera_settings import open_camera
+def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalance]:
+    """For the camera that the options of `add_sensor` and `add_camera` name. It has had time to settle."""
+    config = camera_config(args)
+    if client := service_of(config):
+        from awb.web.client import RemoteBalance
+
+        if refused := as_options(args, _FIXED_AT_START):
+            raise InputError(
+                f"awb run has the camera, with its own settings: leave out {refused}, or stop it"
+            )
+        yield RemoteBalance(client, options._given(args, _METERING))
+        return
 
     from awb.balance import Balance
+    from awb.service.waiting import wait_until_ready
 
-    config = options.config_from(args)
-    with closing(open_camera(config.camera)) as camera, Balance(camera, config) as balance:
+    with closing(open_for_a_moment(args, config)) as camera, Balance(camera, config) as balance:
         camera.start()
-        balance.wait_until_settled(SETTLE_S)
+        wait_until_ready(camera, balance, SETTLE_S)
         yield balance
+
+
+def _control(text: str) -> tuple[str, object]:
+    name, _, value = text.partition("=")
+    try:
+        values = msgspec.json.decode(f"[{value.lower().strip('()[] ')}]", type=list[bool | int | float])
+    except msgspec.DecodeError:
+        values = []
+    if not (name.strip() and values):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not like ExposureTime=20000, AeEnable=false or Name=1,2"
+        )
+    return name.strip(), values if len(values) > 1 else values[0]

@@ -1,0 +1,40 @@
+"""`awb set`: change the white balance of a running service, until it next starts."""
+
+from __future__ import annotations
+
+import argparse
+
+from awb.cli import options, status
+from awb.settings import Settings
+from firmware_bridge.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    status.add_arguments(parser)
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--lock", action="store_true", help="keep the present gains")
+    either.add_argument("--unlock", action="store_true", help="back to automatic")
+    options.add_modes(parser)
+    options.add_metering(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from awb.web.client import Client
+
+    changes = options._given(args, Settings.__struct_fields__)
+    if not (changes or args.lock or args.unlock or args.profile):
+        raise InputError("there is nothing to set: give --lock, --unlock, --profile NAME or a setting")
+    entry, *others = status.services(args.camera)
+    if others:
+        choices = " or ".join(f"--camera {other.name}" for other in (entry, *others))
+        raise InputError(f"several services are running: add {choices}")
+    client = Client(entry)
+    for is_asked, name, values in (
+        (args.unlock, "unlock", {}),
+        (args.profile, "profiles/use", {"name": args.profile}),
+        (changes, "settings", changes),
+        (args.lock, "lock", {}),
+    ):
+        if is_asked:
+            answer = client.post(name, **values)
+    status.print_answer(args, entry, answer)

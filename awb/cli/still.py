@@ -1,0 +1,116 @@
+"""`awb still`: one balanced picture. Whatever goes wrong with the white balance, the picture is saved."""
+
+from __future__ import annotations
+
+import argparse
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from awb.cli import live, options
+from awb.cli.output import print_error, print_json
+from awb.config import Config
+from awb.settings import Settings
+from firmware_bridge.colour import Gains
+from firmware_bridge.command import describe
+from firmware_bridge.errors import AwbError
+from firmware_bridge.storage import write_atomically
+
+if TYPE_CHECKING:
+    from awb.balance import Balance
+    from awb.status import Status
+    from awb.web.client import Client
+    from firmware_bridge.video import VideoCamera
+
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
+_JUDGING_S = 1.0
+_NOT_FOR_A_SERVICE = (
+    *("size", "hflip", "vflip", "frame_rate", "control", "sensor", "tuning", "model", "profile"),
+    *Settings.__struct_fields__,
+)
+
+
+class Taken(NamedTuple):
+    gains: Gains | None  # that the picture got
+    status: Status | None  # None if the white balance could not start
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("output", type=_picture_path, metavar="OUT", help=f"ends in {', '.join(_SUFFIXES)}")
+    parser.add_argument(
+        "--timeout",
+        type=live.seconds,
+        default=5.0,
+        metavar="S",
+        help="the longest wait for exposure and colour to settle (default: 5)",
+    )
+    options.add_json(parser)
+    for add in (options.add_camera, live.add_controls, options.add_sensor, options.add_modes):
+        add(parser)
+    options.add_metering(parser)
+    options.add_files(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    config = live.camera_config(args)
+    client = live.service_of(config)
+    gains, status = _through_service(args, client) if client else _with_camera(args, config)
+    if args.json:
+        report = status.to_json() if status else {"state": "stopped"}
+        print_json({"file": str(args.output)} | report | {"gains": gains})
+
+
+def _through_service(args: argparse.Namespace, client: Client) -> Taken:
+    from awb.web.client import status_from
+
+    if ignored := live.as_options(args, _NOT_FOR_A_SERVICE):
+        print_error(f"awb run has the camera, so the picture has its settings: stop it to use {ignored}")
+    deadline_s = time.monotonic() + args.timeout
+    while (status := status_from(client.get("status"))).state in ("starting", "settling"):
+        if time.monotonic() >= deadline_s:
+            break
+        time.sleep(0.1)
+    data, gains = client.snapshot(args.output.suffix[1:])
+    write_atomically(args.output, data)
+    return Taken(gains, status)
+
+
+def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
+    from awb.service.waiting import patience_s, wait_until_ready
+    from firmware_bridge.rendering import save_picture
+
+    config = replace(config, camera=replace(config.camera, still=True))
+    with ExitStack() as parts:
+        camera = parts.enter_context(closing(live.open_for_a_moment(args, config)))
+        if balance := _balanced(camera, config):
+            parts.enter_context(balance)
+        camera.start()
+        wait_until_ready(camera, balance, args.timeout)
+        picture = camera.take_picture(patience_s(config.camera) + args.timeout)
+        # After a long exposure, this frame's estimate is all that the next run will have to go on.
+        deadline_s = time.monotonic() + _JUDGING_S
+        while balance and balance.status.state == "starting" and time.monotonic() < deadline_s:
+            time.sleep(0.01)
+        status = balance.status if balance else None
+    save_picture(picture.pixels, args.output)  # once the camera's buffers are free
+    return Taken(picture.gains, status)
+
+
+def _balanced(camera: VideoCamera, config: Config) -> Balance | None:
+    try:
+        from awb.balance import Balance
+
+        return Balance(camera, config)
+    except Exception as error:
+        cause = describe(error) if isinstance(error, AwbError | OSError) else f"{error!r}; run awb doctor"
+        print_error(f"the picture has the camera's own white balance, because ours failed: {cause}")
+        return None
+
+
+def _picture_path(text: str) -> Path:
+    if Path(text).suffix.lower() not in _SUFFIXES:
+        raise argparse.ArgumentTypeError(f"{text!r} must end in {', '.join(_SUFFIXES)}")
+    return Path(text)

@@ -1,0 +1,1 @@
+"""`awb run`: one camera kept open and balanced, with its recordings and its timelapse."""

@@ -1,0 +1,168 @@
+"""A camera with its white balance and its video, brought back whenever either fails."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from awb.balance import Balance
+from awb.config import Config
+from awb.service.waiting import frame_time_s, patience_s
+from awb.status import State
+from firmware_bridge.camera import Picture
+from firmware_bridge.camera_settings import open_camera
+from firmware_bridge.command import describe
+from firmware_bridge.errors import AwbError, CameraError
+from firmware_bridge.video import Output
+
+if TYPE_CHECKING:
+    from firmware_bridge.image_files import ReadOptions
+
+STALL_S = 3.0  # or five frame times, if that is longer
+FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30.0
+_HEALTHY_S = 60.0  # after this long without a fault, the next one is retried quickly again
+
+_log = logging.getLogger("awb")
+
+
+class Session:
+    """Starts at once. One thread calls `check` and `close`; any may call the rest."""
+
+    def __init__(self, config: Config, read_options: ReadOptions | None = None) -> None:
+        self.config, self._read_options = config, read_options
+        self._lock = threading.Lock()  # over the camera's opening and closing, and its stream
+        self._sink: Callable[[bytes], None] | None = None
+        self._stream: Output | None = None
+        self._is_open = True
+        self._fault = ""  # until frames come again
+        self._retry_s, self._retry_at_s = FIRST_RETRY_S, 0.0
+        self._silent_starts = 0
+        with ExitStack() as undo:
+            self.camera = undo.enter_context(closing(open_camera(config.camera, read_options)))
+            self.balance = undo.enter_context(Balance(self.camera, config))
+            self._recordings = [self.camera.record(place) for place in config.video.destinations]
+            self._started_s = time.monotonic()
+            self.camera.start()
+            undo.pop_all()
+
+    def close(self) -> None:
+        with self._lock, closing(self.camera):
+            self._is_open = False
+            self.balance.close()
+
+    @property
+    def is_lost(self) -> bool:
+        return bool(self._fault)
+
+    @property
+    def problems(self) -> list[str]:
+        return list(filter(None, [self._fault, *(recording.problem for recording in self._recordings)]))
+
+    @property
+    def recordings(self) -> list[str]:
+        return [recording.destination for recording in self._recordings if not recording.closed]
+
+    @property
+    def patience_s(self) -> float:
+        """It grows while the camera stays silent, in case a tuning file allows very long exposures."""
+        return patience_s(self.config.camera) * 2.0 ** min(self._silent_starts, 4)
+
+    def take_picture(self) -> Picture:
+        if not self._is_open:
+            raise CameraError(self._fault or "the service is stopping: start it again")
+        return self.camera.take_picture(self.patience_s)
+
+    def stream_to(self, sink: Callable[[bytes], None] | None) -> None:
+        """Encode JPEGs for `sink`, through any reopening of the camera; or, with None, stop encoding."""
+        with self._lock:
+            if sink != self._sink:
+                if self._stream:
+                    self._stream.close()
+                self._sink = self._stream = None
+                if sink and self._is_open:
+                    self._stream = self.camera.stream_jpegs(sink)
+                self._sink = sink
+
+    def check(self) -> None:
+        """Call several times a second."""
+        now_s, state = time.monotonic(), self.balance.status.state
+        if not self._is_open or state is State.STOPPED:
+            if now_s >= self._retry_at_s:
+                self._back_off()
+                self._revive()
+        elif not self._has_frames():
+            if self.balance.silent_s > self.patience_s:
+                self._silent_starts += 1
+                self._lose("the camera sends no frames: check its cable; still trying")
+        elif state is State.STALLED and self.balance.silent_s > self._stall_s:
+            self._lose("the camera stopped sending frames: check its cable; reopening it")
+        else:
+            if self._fault:
+                _log.warning("the camera is back")
+            self._fault, self._silent_starts = "", 0
+            if now_s > self._retry_at_s + _HEALTHY_S:
+                self._retry_s = FIRST_RETRY_S
+
+    @property
+    def _stall_s(self) -> float:
+        return max(STALL_S, 5 * frame_time_s(self.config.camera))
+
+    def _has_frames(self) -> bool:
+        return time.monotonic() - self.balance.silent_s > self._started_s
+
+    def _back_off(self) -> None:
+        self._retry_at_s = max(self._retry_at_s, time.monotonic() + self._retry_s)
+        self._retry_s = min(2 * self._retry_s, LAST_RETRY_S)
+
+    def _lose(self, fault: str) -> None:
+        self._report(fault)
+        with self._lock:
+            self._is_open, self._stream = False, None
+            self.camera.close()
+
+    def _revive(self) -> None:
+        try:
+            if not self._is_open:
+                self._reopen()
+            else:
+                self._renew_balance()
+        except (AwbError, OSError) as error:
+            self._report(describe(error))
+
+    def _reopen(self) -> None:
+        camera = open_camera(self.config.camera, self._read_options)
+        with self._lock, ExitStack() as undo:
+            undo.callback(camera.close)
+            # When one of two cameras goes, the other takes over its number.
+            if camera.identity != self.camera.identity:
+                raise CameraError(f"the {self.camera.identity.model} is gone: check its cable; still trying")
+            self.balance.move_to(camera)
+            self._started_s = time.monotonic()
+            camera.start()
+            undo.pop_all()
+            self.camera, self._is_open, self._recordings = camera, True, []
+            if self._sink:
+                self._stream = camera.stream_jpegs(self._sink)
+        self._recordings = [camera.record(place) for place in self.config.video.destinations]
+
+    def _renew_balance(self) -> None:
+        """After a failure of the white balance itself. Pictures have kept coming, with the camera's own."""
+        old = self.balance
+        old.close()
+        config = (
+            self.config if old.status.profile else replace(self.config, balance=old.settings, profile=None)
+        )
+        self.balance = Balance(self.camera, config)
+        self._started_s = time.monotonic()
+
+    def _report(self, fault: str) -> None:
+        """One line in the log for each outage, however long it lasts."""
+        if not self._fault:
+            _log.warning("%s", fault)
+        self._fault = fault

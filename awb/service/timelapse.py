@@ -1,0 +1,154 @@
+"""A picture at each interval, and a table of the gains that each one got."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+import re
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from awb.config import TimelapseSettings
+from awb.service.session import Session
+from awb.service.waiting import wait_until_ready
+from firmware_bridge.errors import CameraError
+from firmware_bridge.rendering import encode_picture
+from firmware_bridge.storage import write_atomically
+
+MAX_WAITING_BYTES = 16 << 20
+COLUMNS = "file,time,red_gain,blue_gain,temperature_k,tint,confidence,state"
+_RETRY_S = 1.0
+
+_log = logging.getLogger("awb")
+
+
+@dataclass
+class Shot:
+    taken: datetime
+    data: bytes
+    row: str  # from the third column on
+    path: Path | None = None  # once it is saved
+
+
+class Album:
+    """One camera's pictures in a folder. They are numbered, since a Pi's clock can jump back.
+
+    Pictures that the disk refuses wait in memory, in order, until it takes them.
+    """
+
+    def __init__(self, folder: Path, camera: str, suffix: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._camera, self._suffix = folder, camera, suffix
+        pattern = re.compile(rf"{re.escape(camera)}_(\d+)_")
+        self._number = max(
+            (int(found[1]) for path in folder.iterdir() if (found := pattern.match(path.name))), default=0
+        )
+        self.waiting: deque[Shot] = deque()
+        self.saved = self.skipped = 0
+        self.problem = ""
+
+    def add(self, shot: Shot) -> None:
+        self.flush()
+        if sum(len(waiting.data) for waiting in self.waiting) < MAX_WAITING_BYTES:
+            self.waiting.append(shot)
+        else:
+            self.skipped += 1
+        self.flush()
+
+    def flush(self) -> None:
+        try:
+            while self.waiting:
+                self._save(self.waiting[0])
+                self.waiting.popleft()
+        except OSError as error:
+            problem = (
+                f"the timelapse can't write to {self._folder} ({error.strerror}): "
+                "free some space, or check the disk; still trying"
+            )
+            if not self.problem:
+                _log.warning("%s", problem)
+            self.problem = problem
+        else:
+            if self.problem:
+                _log.warning("the timelapse is writing again; pictures skipped so far: %d", self.skipped)
+            self.problem = ""
+
+    def _save(self, shot: Shot) -> None:
+        while shot.path is None:
+            path = (
+                self._folder
+                / f"{self._camera}_{self._number + 1:06d}_{shot.taken:%Y%m%d-%H%M%S}{self._suffix}"
+            )
+            if not path.exists():
+                write_atomically(path, shot.data)
+                shot.path, shot.data = path, b""
+                self.saved += 1
+            self._number += 1
+        self._append(f"{shot.path.name},{shot.taken.isoformat(timespec='milliseconds')},{shot.row}\n")
+
+    def _append(self, row: str) -> None:
+        """All of the row or none of it, and on a line of its own even after a power cut."""
+        with (self._folder / f"{self._camera}_gains.csv").open("a+b", buffering=0) as table:
+            size = table.seek(0, os.SEEK_END)
+            table.seek(max(size - 1, 0))
+            lead = {b"": f"{COLUMNS}\n", b"\n": ""}.get(table.read(1), "\n")
+            rest = (lead + row).encode()
+            try:
+                while rest:
+                    rest = rest[table.write(rest) :]
+            except OSError:
+                table.truncate(size)
+                raise
+
+
+class Timelapse:
+    """Starts at once, on a thread of its own."""
+
+    def __init__(self, session: Session, settings: TimelapseSettings, camera: str) -> None:
+        self._session, self.settings = session, settings
+        self.album = Album(Path(settings.folder).expanduser(), camera, f".{settings.format}")
+        self._closed, self._saving = threading.Event(), threading.Lock()
+        threading.Thread(target=self._run, name="awb-timelapse", daemon=True).start()
+
+    def close(self) -> None:
+        """Finishes a picture that is being saved, but does not wait for one that is being exposed."""
+        self._closed.set()
+        with self._saving:
+            self.album.flush()
+        if unsaved := sum(shot.path is None for shot in self.album.waiting):
+            _log.warning("%d timelapse pictures could not be saved: free some space", unsaved)
+
+    def _run(self) -> None:
+        interval_s, due_s = self.settings.interval_s, None
+        while not self._closed.is_set():
+            if due_s is None or not self._session.camera.exposure_settled:
+                wait_until_ready(self._session.camera, self._session.balance)
+            due_s = due_s or time.monotonic()
+            try:
+                self._shoot()
+            except CameraError:  # the session reports it, and reopens the camera
+                self._closed.wait(_RETRY_S)
+                continue
+            due_s += interval_s * (math.floor((time.monotonic() - due_s) / interval_s) + 1)
+            while (left_s := due_s - time.monotonic()) > 0 and not self._closed.wait(
+                min(left_s, 5 * _RETRY_S)
+            ):
+                with self._saving:
+                    self.album.flush()
+
+    def _shoot(self) -> None:
+        picture = self._session.take_picture()
+        taken, balance = datetime.now().astimezone(), self._session.balance
+        status = balance.status
+        red, blue = gains = picture.gains or status.gains
+        kelvin, tint = balance.sensor.temperature_and_tint(gains.illuminant)
+        light = "," if kelvin is None else f"{kelvin:.0f},{tint:.4f}"
+        row = f"{red:.4f},{blue:.4f},{light},{status.estimate.confidence:.2f},{status.state}"
+        with self._saving:
+            if not self._closed.is_set():
+                self.album.add(Shot(taken, encode_picture(picture.pixels, f".{self.settings.format}"), row))
