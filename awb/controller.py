@@ -10,9 +10,9 @@ from awb.metering import meter
 from awb.settings import PRESETS, Settings
 from awb.status import State, Status
 from awb.thumbnail import Image
-from awb.tracking.glide import Glide
+from awb.tracking.glide import AT_ONCE_S, SMOOTHLY_S, Glide
 from awb.tracking.reference import ReferenceTracker
-from awb.tracking.tracker import AT_ONCE_S, SMOOTHLY_S, Memory, Tracker
+from awb.tracking.tracker import Memory, Tracker
 from awb.tracking.view import colour_of, light_of
 from firmware_bridge.colour import Gains
 from firmware_bridge.locus import MAX_TINT
@@ -20,8 +20,8 @@ from firmware_bridge.sensor import REFERENCE_K, Sensor
 
 GAIN_LIMITS = (0.1, 15.9)  # what every Pi's ISP applies as asked
 
-_DEADBAND = 0.003  # under a tenth of a degree: smaller moves are not worth a write
-_SETTLED = 0.01
+_DEADBAND = 0.003  # a tenth of a degree: smaller moves are not worth a write
+_SETTLED = 0.015
 _FRAME_S = 1 / 30  # stands in for the gap between two frames when the clock is broken
 
 
@@ -63,7 +63,7 @@ class Controller:
             self.tracker = ReferenceTracker(self.estimator) if new.grey else Tracker(estimator)
         self.settings, self._fixed = new, fixed
         self._locked = new.mode == "lock" and self.has_gains
-        self._glide.time_constant_s = SMOOTHLY_S / 2
+        self._glide.pace_s = SMOOTHLY_S / 2
         if fixed:
             self.hold(fixed)
         return self._report()
@@ -78,9 +78,14 @@ class Controller:
 
     def hold(self, gains: Gains) -> None:
         """Carry on from these gains, as when someone else has set them."""
-        self._glide, self.has_gains, self._following = Glide(colour_of(gains.illuminant)), True, True
-        self._publish(gains)
+        self.start_from(gains)
+        self.has_gains = self._following = True
         self._report()
+
+    def start_from(self, gains: Gains) -> None:
+        """Note the camera's gains while we have none of our own, in case ours are to glide from them."""
+        self._glide = Glide(colour_of(gains.illuminant))
+        self._publish(gains)
 
     def resume(self, gains: Gains, memory: Memory | None, age_s: float) -> None:
         """Start from an earlier run's gains, until the first frame that can be judged."""
@@ -96,20 +101,21 @@ class Controller:
         """Take in one frame (see Estimator.estimate). `time_s` may count from any moment."""
         settings, tracker, glide = self.settings, self.tracker, self._glide
         sample = meter(image, self.estimator.sensor, settings)
-        elapsed_s = math.inf if self._last_s is None else time_s - self._last_s
+        elapsed_s = math.inf if self._last_s is None else float(time_s) - self._last_s
         if self._last_s is not None and not 0 < elapsed_s < math.inf:
             elapsed_s = _FRAME_S
-        self._last_s = time_s
+        self._last_s = float(time_s)
         # The tracker watches through a lock too, so that it knows the light when the lock ends.
         pace_s = tracker.update(sample, elapsed_s, lux)
         if tracker.light is not None and not (tracker.problem or self._fixed or self._locked):
             measuring = settings.mode in ("once", "lock")
-            if measuring or not self._following:
-                glide.time_constant_s = AT_ONCE_S
-                elapsed_s = self._first_gap_s if settings.smoothing_s and not measuring else math.inf
+            if measuring or not (self._following or pace_s):
+                glide.pace_s = AT_ONCE_S
+                elapsed_s = self._first_gap_s if settings.smoothing_s else math.inf
             elif pace_s is not None:
-                glide.time_constant_s = pace_s
-            colour = glide.advance(self._limited(tracker.light), elapsed_s, settings.smoothing_s)
+                glide.pace_s = pace_s
+            smoothing_s = settings.smoothing_s if self.has_gains and not measuring else None
+            colour = glide.advance(self._limited(tracker.light), elapsed_s, smoothing_s)
             if abs(colour - self._published) > _DEADBAND or elapsed_s == math.inf:
                 self._publish(light_of(colour).gains)
             self.has_gains, self._following, self._locked = True, True, measuring

@@ -128,7 +128,7 @@ class Loop:
             settings = settings or (
                 self.settings if self.settings.is_fixed else Settings(gains=self.status.gains)
             )
-            name = self.profiles.save(name, Settings.checked(settings))
+            name = self.profiles.save(name, settings)
             self._switcher.refresh()
             return name
 
@@ -158,12 +158,14 @@ class Loop:
                 return
             if self._state is not State.YIELDED:
                 self._trouble = None
-            elif capture.gains:
-                self._controller.hold(capture.gains)
+            if capture.gains and not self._controller.has_gains:
+                self._controller.start_from(capture.gains)
             if frame.whole:
                 self._look(frame)
             elif not self._trouble and self._controller.status.state not in (State.MANUAL, State.LOCKED):
                 self._go_without(capture.problem)
+            if capture.gains and self._state is State.YIELDED:
+                self._controller.hold(capture.gains)
             self._deliver()
             self._delivery.observe(capture.gains)
             status = self.status

@@ -73,7 +73,7 @@ class Profiles:
 
     def save(self, name: str, settings: Settings) -> str:
         """Replaces this camera's profile of that name. Returns the name, tidied."""
-        name, light = checked_name(name, "profile"), None
+        name, settings, light = checked_name(name, "profile"), Settings.checked(settings), None
         if name_key(name) in self._configured:
             raise InputError(
                 f"profile {name!r} is set in the configuration: change it there, or use another name"

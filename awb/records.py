@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import msgspec
 
+from awb.validation import plain_value
 from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
@@ -58,7 +59,7 @@ def read_record(path: Path, kind: type[R], what: str, max_bytes: int = MAX_RECOR
 
 
 def write_record(path: Path, record: Record) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+    write_atomically(path, msgspec.json.format(msgspec.json.encode(record, enc_hook=plain_value)) + b"\n")
 
 
 class LogOnce:

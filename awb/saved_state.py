@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -24,35 +25,41 @@ SAVE_EVERY_S = 60.0  # at most, and only if the light has moved, to spare the SD
 MEMORY_S = 3600.0  # after this long the view is forgotten, and only the gains are used
 _MOVED = 0.02
 
+_Coordinate = Annotated[float, msgspec.Meta(ge=-20, le=20)]
+Pair = tuple[_Coordinate, _Coordinate]
+
 
 class SavedView(msgspec.Struct, frozen=True):
-    """A tracker's Memory. Blocks are little-endian 16-bit floats."""
+    """A tracker's Memory. Colours are log-chroma pairs, and blocks are little-endian 16-bit floats."""
 
     basis: str  # the model and metering that it holds for
-    light: tuple[float, float]
+    light: Pair
     background: bytes
     evidence: bytes
-    quality: float
-    shift: tuple[float, float]
+    colour: Pair
+    quality: Annotated[float, msgspec.Meta(gt=0, le=1)]
+    shift: Pair
+    correction: Pair
 
     def __post_init__(self) -> None:
         if len(self.background) != len(self.evidence) or len(self.evidence) % 8:
             raise ValueError("its view is cut short")
-        if not (self.quality > 0 and max(map(abs, self.light + self.shift)) < 20):
-            raise ValueError("its view is impossible")
 
     @classmethod
     def of(cls, memory: Memory, basis: str) -> SavedView:
-        light, background, evidence = memory
-        first, second = (blocks.astype("<f2").tobytes() for blocks in (background, evidence.blocks))
-        shift = evidence.shift
-        return cls(basis, (light.real, light.imag), first, second, evidence.quality, (shift.real, shift.imag))
+        def pair(colour: complex) -> Pair:
+            return colour.real, colour.imag
+
+        light, background, (blocks, colour, quality, shift, correction) = memory
+        first, second = (array.astype("<f2").tobytes() for array in (background, blocks))
+        return cls(basis, pair(light), first, second, pair(colour), quality, pair(shift), pair(correction))
 
     def memory(self) -> Memory:
         def blocks(data: bytes) -> Blocks:
             return np.frombuffer(data, "<f2").reshape(4, -1).astype(np.float32)
 
-        evidence = Evidence(blocks(self.evidence), self.quality, complex(*self.shift))
+        colour, shift, correction = (complex(*pair) for pair in (self.colour, self.shift, self.correction))
+        evidence = Evidence(blocks(self.evidence), colour, self.quality, shift, correction)
         return Memory(complex(*self.light), blocks(self.background), evidence)
 
 

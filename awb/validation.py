@@ -18,7 +18,7 @@ T = TypeVar("T")
 def convert(values: object, kind: type[T], source: str = "") -> T:
     """`source` names the file, if any. Keys and choices may be in any letter case, with - for _."""
     try:
-        plain = msgspec.to_builtins(values, enc_hook=_plain)
+        plain = msgspec.to_builtins(values, enc_hook=plain_value)
         return msgspec.convert(_tidy(plain, inspect.type_info(kind), ""), kind, strict=False)
     except (msgspec.ValidationError, InputError, TypeError) as error:
         message = str(error).replace(" - at `$.", " in `").replace("`", "")
@@ -32,13 +32,12 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(choices)}"
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
+    """For msgspec, which knows only Python's own types."""
     if isinstance(value, PurePath):
         return str(value)
     if hasattr(value, "tolist"):  # NumPy's arrays and numbers
         return value.tolist()
-    if isinstance(value, float):
-        return float(value)
     raise TypeError(f"{value!r} can't be a setting")
 
 

@@ -7,6 +7,7 @@ moved since; blocks that a subject replaces are remembered anew, and go on to wi
 
 from __future__ import annotations
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -37,10 +38,14 @@ class Match(NamedTuple):
     drift: complex  # the same, of the blocks that still match
     matching: float  # their share of those usable in both
     fresh: float  # the share of all blocks that differ or are newly usable
+    error: float = 0.0  # what noise alone may add to the drift
 
     @property
     def is_quiet(self) -> bool:
-        return self.matching >= _MOST and abs(self.drift) < NOTICEABLE
+        return self.matching >= _MOST and abs(self.drift) < NOTICEABLE + self.error
+
+
+INCOMPARABLE = Match(None, 0j, 0.0, 1.0)
 
 
 class Background:
@@ -56,18 +61,19 @@ class Background:
     def compare(self, view: View) -> Match:
         """Also learns how noisy the camera is."""
         if view.blocks.shape != self._blocks.shape:
-            return Match(None, 0j, 0.0, 1.0)
-        common, matching, fresh, jolt, drift, excess = _compare(
+            return INCOMPARABLE
+        common, matching, fresh, jolt, drift, excess, variance, weights = _compare(
             view.blocks, self._blocks, self.shift, self._noise
         )
         count = view.blocks.shape[1]
         if common < 0.25 * view.usable * count or common < _FEW * count:
-            return Match(None, 0j, 0.0, 1.0)
+            return INCOMPARABLE
         if matching >= _MOST * common or abs(jolt) < NOTICEABLE:
             self._noise = min(
                 max(self._noise * (0.7 + 0.3 * min(excess, 4)), _NOISE_RANGE[0]), _NOISE_RANGE[1]
             )
-        return Match(jolt, drift, matching / common, fresh / count)
+        jolt *= max(1 - 4 * math.sqrt(variance) / common / max(abs(jolt), 1e-9), 0)  # less what may be noise
+        return Match(jolt, drift, matching / common, fresh / count, 4 / math.sqrt(max(weights, 1e4)))
 
     def follow(self, view: View, match: Match) -> float:
         """Take a quiet frame in. Returns the share of the blocks that were remembered anew."""
@@ -135,9 +141,9 @@ def _difference(
 @kernel
 def _compare(
     now: Blocks, then: Blocks, shift: complex, noise: float
-) -> tuple[int, int, int, complex, complex, float]:
+) -> tuple[int, int, int, complex, complex, float, float, float]:
     common = matching = usable = 0
-    all_u = all_v = weights = same_u = same_v = excess = zero = np.float32(0)
+    all_u = all_v = weights = same_u = same_v = excess = variances = zero = np.float32(0)
     for i in range(now.shape[1]):
         du, dv, variance, matches = _difference(now, then, i, shift, noise)
         both = (now[SHOT, i] > 0) & (then[SHOT, i] > 0)
@@ -145,10 +151,20 @@ def _compare(
         weight = np.float32(1) / (variance + np.float32(1e-4)) if same else zero
         usable, common, matching = usable + (now[SHOT, i] > 0), common + both, matching + same
         all_u, all_v = all_u + (du if both else zero), all_v + (dv if both else zero)
+        variances += variance if both else zero
         weights, same_u, same_v = weights + weight, same_u + weight * du, same_v + weight * dv
         excess += np.minimum((du * du + dv * dv) / (2 * variance), np.float32(4)) if same else zero
     jolt, drift = complex(all_u, all_v) / max(common, 1), complex(same_u, same_v) / max(float(weights), 1.0)
-    return common, matching, usable - matching, jolt, drift, float(excess) / max(matching, 1)
+    return (
+        common,
+        matching,
+        usable - matching,
+        jolt,
+        drift,
+        float(excess) / max(matching, 1),
+        float(variances),
+        float(weights),
+    )
 
 
 @kernel

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,42 +11,58 @@ from numpy.typing import NDArray
 from awb.tracking.background import shifted
 from awb.tracking.view import SHOT, Blocks, View, colours, dominant
 
-_WELL_EXPOSED = 0.03
+_WELL_EXPOSED = 0.05
 _STRONG_COLOUR = 0.4
-_ERROR_AT_FULL_CONFIDENCE = 0.028  # the standard error of each coordinate
+_ERROR_AT_FULL_QUALITY = 0.036  # the standard error of each coordinate
 _SPREAD_OF_LIGHTS = 0.2
 
 
-def quality(view: View, confidence: float) -> float:
-    """Confidence, less for a picture that is dim or mostly clipped. Errors go as its inverse."""
-    return max(confidence, 0.01) * math.sqrt(max(view.usable, 0.01) * min(view.level / _WELL_EXPOSED, 1))
-
-
-@dataclass
-class Evidence:
-    """The picture that the present light was estimated from."""
+class Evidence(NamedTuple):
+    """A picture, and the light that was estimated from it."""
 
     blocks: Blocks
-    quality: float
+    colour: complex
+    quality: float  # errors go as its inverse
     shift: complex  # the background's, at the time
+    correction: complex = 0j  # what earlier views of the same light added to the estimate
 
-    def advantage(self, view: View, its_quality: float, light: complex, shift: complex) -> tuple[float, bool]:
+    @classmethod
+    def of(cls, view: View, colour: complex, confidence: float, shift: complex) -> Evidence:
+        """Quality is confidence, less for a picture that is dim, mostly clipped, or nearly all one colour."""
+        exposure = max(view.usable, 0.01) * min(view.level / _WELL_EXPOSED, 1)
+        variety = min(0.2 + 8 * (1 - dominant(view.colours)[1]), 1)
+        return cls(view.blocks, colour, max(confidence, 0.01) * variety * math.sqrt(exposure), shift)
+
+    @property
+    def light(self) -> complex:
+        return self.colour + self.correction
+
+    def advantage_of(self, later: Evidence) -> tuple[float, bool]:
         """How many times more a later picture of the same place is worth, and whether its subject differs.
 
-        A plain, strongly coloured object is the commonest way to mislead an estimate. So a picture loses when
-        one arrives and gains when one leaves. This picture counts for less the further the light has moved.
+        A plain, strongly coloured object is the commonest way to mislead an estimate. So a picture loses
+        when one arrives, and gains when one leaves.
         """
-        travel = shift - self.shift
-        then = colours(shifted(self.blocks, travel))
-        now = colours(view.blocks)
-        common = (view.blocks[SHOT] > 0) & (self.blocks[SHOT] > 0)
-        changed = common & (abs(now - then) > 0.15 + 0.25 * abs(travel))
+        travel, advantage = later.shift - self.shift, (later.quality / self.quality) ** 2
+        then, now = colours(shifted(self.blocks, travel)), colours(later.blocks)
+        common = (later.blocks[SHOT] > 0) & (self.blocks[SHOT] > 0)
+        changed = common & (abs(now - then) > 0.15 + 0.35 * abs(travel))
         share = int(changed.sum()) / max(int(common.sum()), 1)
-        advantage = (its_quality / self.quality) ** 2 * min(1 + (abs(travel) / 0.08) ** 2, 8)
-        if share < 0.03:
+        if share < 0.03 + 0.1 * abs(travel):
             return advantage, False
-        arrived, left = plainness(now[changed], light), plainness(then[changed], light)
+        arrived, left = (plainness(values[changed], self.light + travel) for values in (now, then))
         return advantage * (1 - arrived) ** 2 / (1 - 0.9 * share * left) ** 2, True
+
+    def after(self, light: complex, quality: float) -> tuple[Evidence, float]:
+        """This picture of an unrelated view, corrected by the light so far; and the chance that it is that light.
+
+        It is either a second opinion, to be averaged with the first, or a new light: their distance says which.
+        """
+        old, new = (_ERROR_AT_FULL_QUALITY / quality) ** 2, (_ERROR_AT_FULL_QUALITY / self.quality) ** 2
+        spread = old + new
+        odds = (1 + _SPREAD_OF_LIGHTS**2 / spread) * math.exp(-(abs(light - self.colour) ** 2) / (2 * spread))
+        same = odds / (1 + odds)
+        return self._replace(correction=same * new / spread * (light - self.colour)), same
 
 
 def plainness(values: NDArray[np.complex64], light: complex) -> float:
@@ -55,13 +71,3 @@ def plainness(values: NDArray[np.complex64], light: complex) -> float:
     strength = abs(centre - light)
     _, share = dominant(values, 0.1 + 0.3 * strength)  # at its edges, an object's colour is diluted
     return share * min(strength / _STRONG_COLOUR, 1)
-
-
-def share_of_new(distance: float, old_quality: float, new_quality: float) -> float:
-    """How far to move towards the estimate of an unrelated view.
-
-    It is either a second opinion on the same light, to be averaged, or a new light; their distance says which.
-    """
-    old, new = (_ERROR_AT_FULL_CONFIDENCE / old_quality) ** 2, (_ERROR_AT_FULL_CONFIDENCE / new_quality) ** 2
-    odds_of_same = (1 + _SPREAD_OF_LIGHTS**2 / (old + new)) * math.exp(-(distance**2) / (2 * (old + new)))
-    return 1 - odds_of_same / (1 + odds_of_same) * new / (old + new)

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 import math
 
-from awb.tracking.tracker import SMOOTHLY_S
+# Time constants.
+AT_ONCE_S, QUICKLY_S, SMOOTHLY_S, GENTLY_S = 0.0, 0.08, 0.3, 1.0
 
-_ARRIVED = 0.005
+_ARRIVED, _SMALL = 0.002, 0.012
 
 
 class Glide:
     def __init__(self, colour: complex) -> None:
         self.colour = self._target = colour
-        self.time_constant_s = SMOOTHLY_S  # a leap may set another, which lasts until it arrives
-
-    @property
-    def distance(self) -> float:
-        return abs(self._target - self.colour)
+        self.pace_s: float | None = None  # the time constant of a leap, which lasts until it arrives
 
     def advance(self, target: complex, elapsed_s: float, time_constant_s: float | None = None) -> complex:
         """A first-order lag, exact for a target that moved steadily, so that frame rate makes no difference."""
-        lag_s = self.time_constant_s if time_constant_s is None else time_constant_s
+        lag_s = self.pace_s if time_constant_s is None else time_constant_s
+        if lag_s is None:
+            # The smaller a move, the likelier that it is noise.
+            lag_s = SMOOTHLY_S * (1 + 5 / (1 + (abs(target - self.colour) / _SMALL) ** 2))
         if lag_s == 0 or elapsed_s == math.inf:
             self.colour = target
         elif elapsed_s > 0:
@@ -28,6 +28,6 @@ class Glide:
             behind = (target - self._target) * -math.expm1(-lags) / lags
             self.colour = target - behind + (self.colour - self._target) * math.exp(-lags)
         self._target = target
-        if self.distance < _ARRIVED:
-            self.time_constant_s = SMOOTHLY_S
+        if abs(target - self.colour) < _ARRIVED:
+            self.pace_s = None
         return self.colour

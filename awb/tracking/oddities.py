@@ -13,14 +13,15 @@ STRANGE = "the light is a strong colour, like a laser's or a grow lamp's; to can
 PLAIN = "one plain colour fills the picture, which says little about the light"
 
 DARK_LUX = 0.05
-_DARK_LEVEL = 0.004
-_MAX_GRAIN = 0.1
+_DARK_LEVEL = 0.008
+_DIM_LEVEL, _GRAINY = 0.05, 0.025  # a picture that is both is dark, and so is one three times as grainy
 _MONOCHROME = 0.06
 
 
 def darkness(view: View, lux: float | None) -> str:
     """Stricter than a single estimate's test, since holding the last gains costs nothing."""
-    dark = view.level < _DARK_LEVEL or view.grain > _MAX_GRAIN or (lux is not None and 0 <= lux < DARK_LUX)
+    is_noise = view.grain > (_GRAINY if view.level < _DIM_LEVEL else 3 * _GRAINY)
+    dark = view.level < _DARK_LEVEL or is_noise or (lux is not None and 0 <= lux < DARK_LUX)
     return TOO_DARK if dark else ""
 
 
@@ -32,8 +33,8 @@ def is_ordinary(colour: complex, sensor: Sensor) -> bool:
 
 def is_strange(view: View, estimate: Estimate, sensor: Sensor) -> bool:
     """The estimate is no ordinary light, or it is unsure and hardly a surface could be grey under one."""
-    if sensor.locus is None:
-        return False
+    if estimate.problem or sensor.locus is None:
+        return bool(estimate.problem)
     if view.usable < 0.02 or not is_ordinary(complex(*estimate.illuminant.log_chroma), sensor):
         return True
     some = view.colours[:: max(len(view.colours) // 40, 1)]

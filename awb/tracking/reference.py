@@ -9,7 +9,7 @@ from awb.patch import patch_problem
 from awb.thumbnail import Sample, totals
 from awb.tracking.background import NOTICEABLE
 from awb.tracking.gate import Gate
-from awb.tracking.tracker import AT_ONCE_S
+from awb.tracking.glide import AT_ONCE_S
 from awb.tracking.view import colour_of
 from firmware_bridge.colour import Illuminant
 

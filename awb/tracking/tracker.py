@@ -1,25 +1,33 @@
-"""The best guess at the light, frame after frame: it follows the light and ignores the subject."""
+"""The best guess at the light, frame after frame: it follows the light and ignores the subject.
+
+The light is that of the evidence, one good picture's estimate, moved by as much as the background says that
+the light has moved since. Later estimates count only when they are better, or the evidence is out of date.
+"""
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from awb.estimator import Estimate, Estimator, exposure_problem
 from awb.thumbnail import Sample
 from awb.tracking import oddities
-from awb.tracking.background import Background, Change, Match
-from awb.tracking.evidence import Evidence, plainness, quality, share_of_new
-from awb.tracking.gate import Gate
+from awb.tracking.background import INCOMPARABLE, Background, Change
+from awb.tracking.evidence import Evidence, plainness
+from awb.tracking.gate import SLOW_FRAME_S, Gate
+from awb.tracking.glide import AT_ONCE_S, GENTLY_S, QUICKLY_S, SMOOTHLY_S
 from awb.tracking.view import Blocks, View, colour_of, dominant, light_of
-
-# How quickly the gains should go to the light, as time constants.
-AT_ONCE_S, QUICKLY_S, SMOOTHLY_S, GENTLY_S = 0.0, 0.08, 0.3, 1.0
 
 _AVERAGED_FRAMES = 8
 _REST_S = 0.2  # between full estimates of a changing subject
 _MARGIN = 2.0  # by which a picture must be better to replace the evidence
 _IMPROVING_S = 2.0  # after a replacement, any better picture will do for this long
+_POOR = 0.2  # a quality
+
+# How far the light moves before the evidence begins to be out of date, and before it wholly is. A slow
+# change keeps it for longer, since that holds a timelapse's colours stiller than any new estimate could.
+_SUDDEN_TRAVEL, _SLOW_TRAVEL = (0.04, 0.14), (0.3, 0.9)
 
 
 class Memory(NamedTuple):
@@ -30,169 +38,190 @@ class Memory(NamedTuple):
     evidence: Evidence
 
 
+@dataclass
+class _Place:
+    """All that is known since the view was last wholly new."""
+
+    light: complex
+    background: Background
+    evidence: Evidence
+    began_s: float = -math.inf
+    improved_s: float = -math.inf
+    averaged: int = _AVERAGED_FRAMES
+    pace_s: float | None = None  # at which the evidence was taken up
+    is_remembered: bool = False  # from another process, and not seen since
+
+
+class _Frame(NamedTuple):
+    sample: Sample
+    view: View
+    lux: float | None
+
+
 class Tracker:
     def __init__(self, estimator: Estimator, memory: Memory | None = None) -> None:
         self.estimator, self.gate = estimator, Gate()
-        self.light = memory.light if memory else None
         self.estimate: Estimate | None = None  # the latest of a single frame
         self.problem = ""  # why the light is being held
         self.advice = ""
         self.infrared = False
-        self._background = Background(memory.background) if memory else None
-        self._evidence = memory.evidence if memory else None
-        self._resumed = memory is not None
-        self._averaged = _AVERAGED_FRAMES
-        self._time_s = 0.0
-        self._estimated_s = self._new_view_s = self._improved_s = self._advised_s = -math.inf
-        self._news = self._estimated_level = 0.0
-        self._estimated_shift = 0j
+        self._place = memory and _Place(
+            memory.light, Background(memory.background), memory.evidence, is_remembered=True
+        )
+        self._time_s, self._estimated_s, self._advised_s = 0.0, -math.inf, -math.inf
+        self._news, self._estimated_level, self._estimated_shift = 0.0, 0.0, 0j
+
+    @property
+    def light(self) -> complex | None:
+        return self._place.light if self._place else None
 
     @property
     def memory(self) -> Memory | None:
-        if self.light is None or self._background is None or self._evidence is None:
+        if (place := self._place) is None:
             return None
-        shift, evidence = self._background.shift, self._evidence
-        return Memory(
-            self.light,
-            self._background.blocks,
-            Evidence(evidence.blocks, evidence.quality, evidence.shift - shift),
-        )
+        evidence = place.evidence._replace(shift=place.evidence.shift - place.background.shift)
+        return Memory(place.light, place.background.blocks, evidence)
 
     def update(self, sample: Sample, elapsed_s: float, lux: float | None) -> float | None:
         """Take in a frame. If the light leapt, returns the time constant with which gains should follow."""
-        view, background = View.of(sample.cells), self._background
+        view, place = View.of(sample.cells), self._place
         self._time_s += min(elapsed_s, 3600)
         problem = oddities.darkness(view, lux)
         if problem or view.usable < 0.1:
             problem = exposure_problem(sample) or problem
-        match = background.compare(view) if background and not problem else Match(None, 0j, 0.0, 1.0)
-        # With no background yet, the first picture that can be judged need not wait.
-        if not self.gate.admits(match.jolt, elapsed_s if background else math.inf):
+        match = place.background.compare(view) if place and not problem else INCOMPARABLE
+        if not self.gate.admits(match.jolt, elapsed_s if place else math.inf):
             return None
         if problem:
             self.problem, self.estimate = problem, self.estimator.no_estimate(problem)
             return None
-        if background and match.is_quiet:
-            before = background.shift
-            self._news += background.follow(view, match) + bool(self.problem)
-            pace = self._stay(sample, view, lux, background.shift - before)
+
+        frame = _Frame(sample, view, lux)
+        if place and match.is_quiet:
+            self._news += place.background.follow(view, match)
+            place.light += match.drift
+            pace_s = self._stay(place, frame)
         elif (
             self.problem in (oddities.STRANGE, oddities.PLAIN) and self._time_s < self._estimated_s + _REST_S
         ):
             return None
         else:
-            change, step = background.explain(view, match) if background else (Change.VIEW, 0j)
-            if background and change is Change.SUBJECT:
-                background.absorb(view)
+            change, step = place.background.explain(view, match) if place else (Change.VIEW, 0j)
+            if place and change is Change.SUBJECT:
+                place.background.absorb(view)
                 self._news += 1
-                pace = self._stay(sample, view, lux, 0j)
-            elif change is Change.LIGHT:
-                pace = self._relight(sample, view, lux, step)
+                pace_s = self._stay(place, frame)
+            elif place and change is Change.LIGHT:
+                pace_s = self._relight(place, frame, step, sudden=not SLOW_FRAME_S <= elapsed_s < math.inf)
             else:
-                pace = self._start_over(sample, view, lux)
-        if not self.problem:
+                pace_s = self._start_over(frame, self._estimate(frame, 0j))
+        if self._place and not self.problem:
+            self._place.pace_s = pace_s
             self.gate.caught_up()
-            self._resumed = False
-        return pace
+            self._place.is_remembered = False
+        return pace_s
 
-    def _stay(self, sample: Sample, view: View, lux: float | None, drift: complex) -> float | None:
+    def _stay(self, place: _Place, frame: _Frame) -> float | None:
         """The same place under much the same light: estimate only if there is something new to see."""
-        assert self.light is not None and self._background and self._evidence  # noqa: PT018
-        self.light, self.problem = self.light + drift, ""
-        shift = self._background.shift
-        exposure = view.level / self._estimated_level if self._estimated_level else math.inf
-        if self._averaged < _AVERAGED_FRAMES and not self._news and 0.8 < exposure < 1.25:
-            self._averaged += 1  # a few frames of one view average its noise away
-            self.light += (self._estimate(sample, view, lux)[0] - self.light) / self._averaged
-            return None
-        self._averaged = _AVERAGED_FRAMES
+        shift, exposure = place.background.shift, self._estimated_level / frame.view.level
+        was_holding, self.problem = bool(self.problem), ""
+        if place.averaged < _AVERAGED_FRAMES and not self._news and 0.8 < exposure < 1.25:
+            place.averaged += 1  # a few frames of one view average its noise away
+            old = place.evidence
+            error = (self._estimate(frame, shift).colour - old.colour - (shift - old.shift)) / place.averaged
+            place.evidence, place.light = old._replace(colour=old.colour + error), place.light + error
+            return place.pace_s
+        place.averaged = _AVERAGED_FRAMES
         is_news = self._news > 0.03 or abs(shift - self._estimated_shift) > 0.03 or not 0.5 < exposure < 2
-        if not is_news or self._time_s < self._estimated_s + _REST_S:
+        if not (was_holding or (is_news and self._time_s >= self._estimated_s + _REST_S)):
             return None
-        colour, worth = self._estimate(sample, view, lux)
-        advantage, new_subject = self._evidence.advantage(view, worth, self.light, shift)
-        improving = new_subject and self._time_s < self._improved_s + _IMPROVING_S
-        if (advantage > (1 if improving else _MARGIN) and not self._strange(view)) or self.infrared:
-            self._believe(view, colour, worth, shift)
-            self._improved_s = self._time_s
-            return GENTLY_S
-        return None
+        return GENTLY_S if self._weigh(place, frame, self._estimate(frame, shift), _SLOW_TRAVEL) else None
 
-    def _relight(self, sample: Sample, view: View, lux: float | None, step: complex) -> float | None:
-        assert self.light is not None and self._background and self._evidence  # noqa: PT018
-        light, shift = self.light + step, self._background.shift + step
-        was_infrared = self.infrared
-        colour, worth = self._estimate(sample, view, lux)
-        sensor = self.estimator.sensor
-        if (
-            self.infrared
-            or was_infrared
-            or (not oddities.is_ordinary(light, sensor) and not self._strange(view) and abs(step) < 0.3)
-        ):
-            return self._start_over(sample, view, lux)
-        if not oddities.is_ordinary(light, sensor):
-            assert self.estimate
-            self.problem, self.estimate = oddities.STRANGE, self.estimate._replace(confidence=0.0)
-            return None
-        self.light, self.problem = light, ""
-        self._background = Background(view.blocks, shift)
-        if self._evidence.advantage(view, worth, light, shift)[0] > _MARGIN and not self._strange(view):
-            self._believe(view, colour, worth, shift)
+    def _relight(self, place: _Place, frame: _Frame, step: complex, *, sudden: bool) -> float | None:
+        """The same place under another light."""
+        was_infrared, shift = self.infrared, place.background.shift + step
+        new = self._estimate(frame, shift)
+        if self.infrared or was_infrared:
+            return self._start_over(frame, new, afresh=True)
+        if not oddities.is_ordinary(place.light + step, self.estimator.sensor):
+            # A small step leads off the locus only if the light was wrong before it.
+            return self._start_over(frame, new) if abs(step) < 0.3 else self._hold(oddities.STRANGE)
+        place.light, place.background, self.problem = (
+            place.light + step,
+            Background(frame.view.blocks, shift),
+            "",
+        )
+        self._weigh(place, frame, new, _SUDDEN_TRAVEL if sudden else _SLOW_TRAVEL)
         return AT_ONCE_S
 
-    def _start_over(self, sample: Sample, view: View, lux: float | None) -> float | None:
+    def _weigh(self, place: _Place, frame: _Frame, new: Evidence, limits: tuple[float, float]) -> bool:
+        """Let a new estimate of the same place count as much as it deserves. True if it became the evidence."""
+        old = place.evidence
+        travel = new.shift - old.shift
+        staleness = min(max((abs(travel) - limits[0]) / (limits[1] - limits[0]), 0), 1)
+        advantage, new_subject = old.advantage_of(new)
+        if new_subject:
+            margin = 1 if self._time_s < place.improved_s + _IMPROVING_S else _MARGIN
+            share = float(advantage * (1 + 7 * staleness) > margin)
+        elif advantage > _MARGIN**2:
+            share = 1.0
+        else:
+            share, new = staleness * min(advantage / 0.25, 1), new._replace(correction=old.correction)
+        if not self.infrared and (share == 0 or self._is_strange(frame.view)):
+            return False
+        if share < 1 and not self.infrared:
+            place.light = (1 - share) * (old.light + travel) + share * new.light
+            return False
+        place.light, place.evidence, place.improved_s, place.averaged = new.light, new, self._time_s, 1
+        return True
+
+    def _start_over(self, frame: _Frame, new: Evidence, *, afresh: bool = False) -> float | None:
         """A view that shares nothing with the last."""
-        colour, worth = self._estimate(sample, view, lux)
+        if self._is_strange(frame.view):
+            return self._hold(oddities.STRANGE)
+        old, pace_s = self._place, SMOOTHLY_S * 0.8 if self.problem == oddities.STRANGE else AT_ONCE_S
+        if old and not (afresh or self.infrared):
+            known, values = old.evidence.quality, frame.view.colours
+            is_plain = max(plainness(values, old.light), dominant(values)[1] - 0.2) > 0.7
+            if is_plain and new.quality < min(known, 0.3):
+                return self._hold(oddities.PLAIN)
+            if not old.is_remembered or new.quality < min(known / 2, _POOR):
+                new, same_light = new.after(old.light, known)
+                is_panning = self._time_s < old.began_s + 0.5
+                if self.problem:
+                    pace_s = QUICKLY_S
+                elif known < _POOR or is_panning:
+                    pace_s = GENTLY_S
+                elif same_light > 0.3:
+                    pace_s = SMOOTHLY_S
+        background = Background(frame.view.blocks, new.shift)
+        self._place, self.problem = _Place(new.light, background, new, self._time_s, self._time_s, 1), ""
+        return pace_s
+
+    def _hold(self, problem: str) -> float | None:
         assert self.estimate
-        if self._strange(view):
-            self.problem, self.estimate = oddities.STRANGE, self.estimate._replace(confidence=0.0)
-            return None
-        pace = AT_ONCE_S
-        if self.light is not None and self._evidence:
-            known = self._evidence.quality
-            plain = max(plainness(view.colours, self.light), dominant(view.colours)[1] - 0.2) > 0.7
-            if plain and worth < known and self.estimate.confidence < 0.3 and not self.infrared:
-                self.problem = oddities.PLAIN
-                return None
-            if not (self._resumed or self.infrared):
-                share = share_of_new(abs(colour - self.light), known, worth)
-                colour = self.light + share * (colour - self.light)
-                panning = self._time_s < self._new_view_s + 0.5
-                if not self.problem and (known < 0.2 or panning or share < 0.8):
-                    pace = GENTLY_S if known < 0.2 else 2 * SMOOTHLY_S
-                else:
-                    pace = QUICKLY_S
-        self._background, self._new_view_s, self._improved_s = (
-            Background(view.blocks),
-            self._time_s,
-            self._time_s,
-        )
-        self._believe(view, colour, worth, 0j)
-        if colour != colour_of(self.estimate.illuminant):
-            self._averaged = _AVERAGED_FRAMES
-        return pace
+        self.problem, self.estimate = problem, self.estimate._replace(confidence=0.0, problem=problem)
+        return None
 
-    def _believe(self, view: View, colour: complex, worth: float, shift: complex) -> None:
-        self.light, self.problem = colour, ""
-        self._evidence, self._estimated_shift, self._averaged = Evidence(view.blocks, worth, shift), shift, 1
-
-    def _estimate(self, sample: Sample, view: View, lux: float | None) -> tuple[complex, float]:
-        """The full estimate of this frame: its colour and its quality."""
-        sensor = self.estimator.sensor
+    def _estimate(self, frame: _Frame, shift: complex) -> Evidence:
+        """The full estimate of a frame."""
+        sensor, view = self.estimator.sensor, frame.view
         infrared = oddities.infrared_colour(view, sensor)
         self.infrared = infrared is not None
         if infrared is None:
-            self.estimate = self.estimator.estimate(sample, lux)
+            self.estimate = self.estimator.estimate(frame.sample, frame.lux)
         else:
             self.estimate = Estimate.of(light_of(infrared), sensor, 0.5)
         if self._time_s >= self._advised_s + 1:
             self.advice, self._advised_s = oddities.advice(view, sensor), self._time_s
-        self._estimated_s, self._estimated_level, self._news = self._time_s, view.level, 0.0
-        self._estimated_shift = self._background.shift if self._background else 0j
-        return colour_of(self.estimate.illuminant), quality(view, self.estimate.confidence)
-
-    def _strange(self, view: View) -> bool:
-        assert self.estimate
-        return bool(self.estimate.problem) or (
-            not self.infrared and oddities.is_strange(view, self.estimate, self.estimator.sensor)
+        self._estimated_s, self._estimated_level, self._estimated_shift, self._news = (
+            self._time_s,
+            view.level,
+            shift,
+            0,
         )
+        return Evidence.of(view, colour_of(self.estimate.illuminant), self.estimate.confidence, shift)
+
+    def _is_strange(self, view: View) -> bool:
+        assert self.estimate
+        return not self.infrared and oddities.is_strange(view, self.estimate, self.estimator.sensor)

@@ -17,7 +17,7 @@ from firmware_bridge.compiled import kernel
 Blocks = NDArray[np.float32]
 U, V, SLOPE, SHOT = range(4)
 
-_BLACK = 0.0015
+_BLACK = 0.0025
 _SAME_COLOUR = 0.12
 
 
@@ -60,7 +60,7 @@ def dominant(values: NDArray[np.complex64], within: float = _SAME_COLOUR) -> tup
     if len(values) == 0:
         return 0j, 0.0
     centre = median(values)
-    return centre, np.count_nonzero(abs(values - centre) < within) / len(values)
+    return centre, int(np.count_nonzero(abs(values - centre) < within)) / len(values)
 
 
 @kernel
