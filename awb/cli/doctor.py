@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from awb.cli import options
+from awb.cli.live import camera_config, service_of
 from awb.cli.output import print_json
 from awb.doctor import system
-from awb.doctor.access import check_access
 from awb.doctor.findings import Finding, guarded
 
 
@@ -50,11 +50,16 @@ def _examine(args: argparse.Namespace) -> Iterator[Finding]:
 
 
 def _examine_camera(args: argparse.Namespace) -> Iterator[Finding]:
+    from awb.doctor.access import check_access, check_service
     from awb.doctor.camera import check_camera
 
-    config = options.config_from(args)
+    config = camera_config(args)
     yield from (model := list(guarded("model", system.check_model(config.model))))
-    if model[-1].verdict == "ok":
+    if service := service_of(config):
+        yield from guarded("service", check_service(service))
+        if args.compare:
+            yield Finding("comparison", "failed", "it needs the camera: stop the service first")
+    elif model[-1].verdict == "ok":
         for finding in guarded("camera", check_camera(config, args.compare)):
             yield finding
             if finding[:2] == ("camera", "failed"):

@@ -9,8 +9,22 @@ from pathlib import Path
 
 from awb.doctor.findings import Finding
 from awb.doctor.system import JOIN_VIDEO
+from awb.status import State
+from awb.web.client import Client, status_from
 
 DEVICES = Path("/dev")
+
+
+def check_service(service: Client) -> Iterator[Finding]:
+    """The service's own account of the camera that it holds."""
+    status = status_from(service.get("status"))
+    found = f"{status.state}: {status.reason}; tuning from {status.tuning}"
+    if status.state in (State.STALLED, State.STOPPED):
+        yield Finding("service", "failed", found)
+    else:
+        yield Finding("service", "warning" if status.advice else "ok", status.advice or found)
+    cure = f"stop it (sudo systemctl stop pi-awb@{service.entry.source}) and run this again"
+    yield Finding("holder", "warning", f"awb run has the camera, so the camera's checks are left out: {cure}")
 
 
 def check_access() -> Iterator[Finding]:

@@ -9,13 +9,15 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
 from awb.config import Config
 from awb.controller import Controller
 from awb.doctor.findings import Finding, guarded
-from awb.doctor.probe import TIMEOUT_S, Probe
+from awb.doctor.probe import Probe
 from awb.estimator import Estimator
+from awb.service.waiting import SETTLE_S, patience_s
 from awb.status import Status
 from awb.thumbnail import sample
 from firmware_bridge.camera import Capture, Picture
@@ -26,14 +28,13 @@ from firmware_bridge.sensor import Sensor
 from firmware_bridge.video import VideoCamera
 
 _STOCK_FRAMES = 15  # the stock white balance goes straight to its answer for the first ten
-_SETTLE_S = 5.0
 _TRIAL_GAINS = Gains(1.25, 1.25), Gains(2.0, 2.0)  # two, since either might be what the camera had anyway
 _COMPARED_WIDTH = 1280
 
 
 def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
     """`compare` is where to save the stock picture beside ours."""
-    with closing(open_camera(config.camera)) as camera:
+    with closing(open_camera(replace(config.camera, loop=True))) as camera:
         yield Finding("camera", "ok", _describe(camera))
         sensor = camera.sensor.with_white(config.white) if config.white else camera.sensor
         yield _tuning(sensor, camera.identity.kind == "pi")
@@ -43,14 +44,15 @@ def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
 def _check_frames(
     camera: VideoCamera, sensor: Sensor, config: Config, compare: Path | None
 ) -> Iterator[Finding]:
-    estimator, probe = Estimator(sensor, config.model), Probe(camera)
+    estimator, probe = Estimator(sensor, config.model), Probe(camera, patience_s(config.camera))
     camera.start()
     probe.next()
-    end_s = time.monotonic() + _SETTLE_S
+    end_s = time.monotonic() + SETTLE_S
     while time.monotonic() < end_s and not (camera.exposure_settled and len(probe.times_s) >= _STOCK_FRAMES):
         probe.next()
-    capture, stock = probe.next_raw(), camera.take_picture(TIMEOUT_S)
-    assert (raw := capture.raw)  # noqa: RUF018
+    capture, stock = probe.next_raw(), camera.take_picture(probe.timeout_s)
+    raw = capture.raw
+    assert raw
     black = f"{max(raw.black_levels):g}" if raw.black_levels else "not reported"
     yield Finding("raw format", "ok", f"{raw.format}, {raw.size[0]}×{raw.size[1]}, black level {black}")
 
@@ -116,7 +118,7 @@ def _compare(
     camera: VideoCamera, probe: Probe, stock: Picture, gains: Gains, path: Path
 ) -> Iterator[Finding]:
     probe.delay_frames(gains)
-    halves = _labelled(stock, "stock"), _labelled(camera.take_picture(TIMEOUT_S), "pi-awb")
+    halves = _labelled(stock, "stock"), _labelled(camera.take_picture(probe.timeout_s), "pi-awb")
     save_picture(np.hstack([np.asarray(half) for half in halves]), path)
     yield Finding("comparison", "ok", f"{path} has the stock picture on the left and ours on the right")
 

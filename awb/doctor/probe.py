@@ -12,12 +12,12 @@ from firmware_bridge.camera import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import CameraError
 
-TIMEOUT_S = 10.0
 MAX_DELAY_FRAMES = 30
 
 
 class Probe:
-    def __init__(self, camera: Camera) -> None:
+    def __init__(self, camera: Camera, timeout_s: float) -> None:
+        self.timeout_s = timeout_s  # for each frame
         self.times_s: list[float] = []  # the sensor's timestamps
         self.sampling_s: list[float] = []  # what the live loop would spend in the camera's callback
         self._camera = camera
@@ -32,7 +32,8 @@ class Probe:
             sample_raw(raw, self._camera.sensor)
             self.sampling_s.append(time.perf_counter() - start_s)
             raw = replace(raw, buffer=raw.buffer.copy()) if self._copying else None
-        self._copying &= raw is None
+        if raw:
+            self._copying = False
         self._captures.put(replace(capture, raw=raw))
 
     def on_override(self, gains: Gains | None) -> None:
@@ -41,10 +42,10 @@ class Probe:
     def next(self) -> Capture:
         """Without its raw frame."""
         try:
-            capture = self._captures.get(timeout=TIMEOUT_S)
+            capture = self._captures.get(timeout=self.timeout_s)
         except Empty:
             raise CameraError(
-                f"the camera gave no frame in {TIMEOUT_S:g} s: switch off, and reseat both ends of its cable"
+                f"the camera gave no frame in {self.timeout_s:.0f} s: switch off, and reseat both ends of its cable"
             ) from None
         if capture.problem:
             raise CameraError(capture.problem)

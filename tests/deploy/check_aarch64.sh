@@ -4,6 +4,7 @@
 . "$(dirname "$0")/common.sh"
 needs_packages debootstrap qemu-user-static
 root=$SCRATCH/root
+make_samples "$SCRATCH/samples"
 wheel=$(build_wheel)
 for_arm=(--quiet --no-warn-conflicts --only-binary :all: --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64)
 
@@ -23,7 +24,6 @@ for core in 0 1 2 3; do
 done >"$root/proc/cpuinfo"
 "$DEV_PYTHON" -m pip install --no-compile --target "$SCRATCH/site" "${for_arm[@]}" --python-version 3.11 "$wheel" numpy==1.24.2
 
-make_samples "$SCRATCH/samples"
 PYTHONHOME=$root/usr PYTHONPATH=$SCRATCH/site qemu-aarch64-static -cpu cortex-a72 -L "$root" "$root/usr/bin/python3.11" \
     "$CHECKOUT/tests/deploy/gains.py" "$SCRATCH/samples" "$SCRATCH/samples.json"
 passed "the same gains on aarch64"
