@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from awb.balance import Balance as Balance
     from awb.balance import attach as attach
     from awb.controller import Controller as Controller
-    from awb.estimator import Estimate as Estimate
+    from awb.estimate import Estimate as Estimate
     from awb.estimator import Estimator as Estimator
     from awb.settings import Settings as Settings
     from awb.status import State as State
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "awb.balance": ("Balance", "attach"),
     "awb.controller": ("Controller",),
-    "awb.estimator": ("Estimate", "Estimator"),
+    "awb.estimate": ("Estimate",),
+    "awb.estimator": ("Estimator",),
     "awb.settings": ("Settings",),
     "awb.status": ("State", "Status"),
     "firmware_bridge.colour": ("Gains", "Illuminant"),

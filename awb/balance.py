@@ -17,7 +17,7 @@ import msgspec
 
 from awb.config import Config, read_config
 from awb.delivery import Delivery
-from awb.estimator import Estimate
+from awb.estimate import Estimate
 from awb.loop import Loop, Sampled
 from awb.measuring import measure
 from awb.status import State, Status
@@ -101,11 +101,14 @@ class Balance(Loop):
             self._changed.wait_for(lambda: is_settled() or self._state is State.STOPPED, timeout_s)
             return is_settled()
 
-    def measure(self, grey: Sequence[float] | None = None, timeout_s: float = 5.0) -> Estimate:
-        """The light in the next frame, or the colour of its neutral patch `grey`. Changes nothing."""
-        settings = (
-            self.settings.changed({"grey": Region.checked(grey)}) if grey is not None else self.settings
-        )
+    def measure(
+        self, grey: Sequence[float] | None = None, timeout_s: float = 5.0, **metering: Any
+    ) -> Estimate:
+        """The light in the next frame, or the colour of its neutral patch `grey`. Changes nothing.
+
+        `metering` may give a `region`, `mask` or `infrared` for this measurement alone.
+        """
+        settings = self.settings.changed(metering | ({} if grey is None else {"grey": Region.checked(grey)}))
         capture = self.next_capture(timeout_s)
         assert capture.raw
         return measure(capture.raw, self._controller.estimator, settings, capture.lux)

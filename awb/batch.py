@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from awb.config import Config
-from awb.estimator import Estimate, Estimator, exposure_problem, load_predictor
+from awb.estimate import Estimate
+from awb.estimator import Estimator, exposure_problem, load_predictor
 from awb.measuring import measure
 from awb.series import Shot, lamp_switched, smooth
 from awb.thumbnail import sample

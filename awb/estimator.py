@@ -6,13 +6,13 @@ import math
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
+from awb.estimate import Estimate
 from awb.grey_world import GreyWorld
 from awb.model_file import DEFAULT_MODEL, ModelFile, broken_model
 from awb.predictor import Predictor
 from awb.thumbnail import Image, Sample, sample, totals
-from firmware_bridge.colour import Gains, Illuminant
+from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
 
@@ -24,25 +24,6 @@ TOO_DARK = "too dark to judge: add light, or raise the exposure"
 SATURATED = "saturated: lower the exposure"
 
 _NEUTRAL = Illuminant(1 / 3, 1 / 3, 1 / 3)
-
-
-class Estimate(NamedTuple):
-    illuminant: Illuminant
-    temperature_k: float | None  # None without a calibration
-    tint: float | None  # Duv, positive towards green
-    confidence: float  # 0 to 1
-    problem: str = ""  # why the picture says nothing; the illuminant is then just the sensor's daylight
-
-    @classmethod
-    def of(cls, light: Illuminant, sensor: Sensor, confidence: float, problem: str = "") -> Estimate:
-        return cls(light, *sensor.temperature_and_tint(light), confidence, problem)
-
-    @property
-    def gains(self) -> Gains:
-        return self.illuminant.gains
-
-    def to_json(self) -> dict[str, object]:
-        return {"illuminant": self.illuminant, "gains": self.gains} | self._asdict()
 
 
 class Estimator:

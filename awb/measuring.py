@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from awb.estimator import Estimate, Estimator
+from awb.estimate import Estimate
+from awb.estimator import Estimator
 from awb.grey_world import GreyWorld
 from awb.metering import meter
 from awb.patch import patch_colour

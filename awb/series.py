@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.estimator import Estimate
+from awb.estimate import Estimate
 from awb.tracking.background import Background, Change
 from awb.tracking.view import View, colour_of, light_of
 from firmware_bridge.colour import Floats, Illuminant

@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import NamedTuple
 
-from awb.estimator import Estimate
+from awb.estimate import Estimate
 from firmware_bridge.colour import Gains
 
 

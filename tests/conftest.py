@@ -14,7 +14,8 @@ def data():
 
 @pytest.fixture(autouse=True)
 def state_dir(tmp_path_factory, monkeypatch):
-    """No test reads or writes the user's own state."""
+    """No test reads or writes the user's own state or configuration."""
     folder = tmp_path_factory.mktemp("state")
     monkeypatch.setenv("AWB_STATE_DIR", str(folder))
+    monkeypatch.setenv("AWB_CONFIG_DIR", str(tmp_path_factory.mktemp("config")))
     return folder

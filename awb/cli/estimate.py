@@ -14,7 +14,7 @@ from awb.cli.output import estimate_in_words, print_error, print_json
 from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
-    from awb.estimator import Estimate
+    from awb.estimate import Estimate
 
 _COLUMNS = ("file", "red_gain", "blue_gain", "temperature_k", "tint", "confidence")
 

@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    config = options.config_from(args)
     name = checked_name(args.save, "profile") if args.save is not None else None
     if args.file:
         from awb.batch import Batch
@@ -43,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
         from awb.tracking.view import View
         from firmware_bridge.camera import CameraIdentity
 
+        config = options.config_from(args)
         file, estimate = Batch(options.read_options_from(args), config).measure(args.file)
         sensor = file.sensor
         advice = oddities.advice(View.of(make_thumbnail(file.image, sensor)), sensor)

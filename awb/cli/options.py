@@ -123,13 +123,13 @@ def add_modes(parser: argparse.ArgumentParser) -> None:
 def config_from(args: argparse.Namespace) -> Config:
     """The configuration file, if any, with the options that were given laid over it."""
     config = read_config(args.config) if getattr(args, "config", None) else Config()
-    changes = _given(args, Settings.__struct_fields__)
-    camera = convert(msgspec.structs.asdict(config.camera) | _given(args, _CAMERA_KEYS), type(config.camera))
+    changes = given(args, Settings.__struct_fields__)
+    camera = convert(msgspec.structs.asdict(config.camera) | given(args, _CAMERA_KEYS), type(config.camera))
     return msgspec.structs.replace(
         config,
         camera=camera,
         balance=config.balance.changed(changes),
-        **({"profile": None} if changes else {}) | _given(args, ("model", "profile")),
+        **({"profile": None} if changes else {}) | given(args, ("model", "profile")),
     )
 
 
@@ -140,8 +140,8 @@ def read_options_from(args: argparse.Namespace) -> ReadOptions:
     if args.sensor and not args.tuning:
         Sensor.named(args.sensor)  # a wrong name is one error, not one for each file
     sensor = Sensor.from_tuning(args.tuning) if args.tuning else args.sensor
-    return ReadOptions(sensor, **_given(args, ("black_level", "white_level", "format", "size", "stride")))
+    return ReadOptions(sensor, **given(args, ("black_level", "white_level", "format", "size", "stride")))
 
 
-def _given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+def given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from awb.estimator import Estimate
+    from awb.estimate import Estimate
 
 
 def print_json(result: Mapping[str, object]) -> None:

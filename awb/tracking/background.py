@@ -106,7 +106,7 @@ class Background:
                 count / len(blocks) if np.count_nonzero(blocks & textured & kept) > 0.4 * witnesses else 0
             ), True
 
-        step = median(ratios.astype(np.complex64))
+        step = median(ratios)
         # Under another lamp, strong colours move by more or less than grey does.
         moved = abs(ratios - step) < tolerance + 0.25 * abs(step)
         still = (abs(ratios) < tolerance) & ~(moved & (abs(step) > NOTICEABLE))

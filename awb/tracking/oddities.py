@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from awb.estimator import TOO_DARK, Estimate
+from awb.estimate import Estimate
+from awb.estimator import TOO_DARK
 from awb.tracking.view import SHOT, View, colours, dominant, light_of
 from firmware_bridge.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
 from firmware_bridge.sensor import Sensor

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from awb.estimator import Estimate, Estimator
+from awb.estimate import Estimate
+from awb.estimator import Estimator
 from awb.patch import patch_problem
 from awb.thumbnail import Sample, totals
 from awb.tracking.background import NOTICEABLE

@@ -10,7 +10,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from awb.estimator import Estimate, Estimator, exposure_problem
+from awb.estimate import Estimate
+from awb.estimator import Estimator, exposure_problem
 from awb.thumbnail import Sample
 from awb.tracking import oddities
 from awb.tracking.background import INCOMPARABLE, Background, Change
@@ -125,7 +126,8 @@ class Tracker:
         """The same place under much the same light: estimate only if there is something new to see."""
         shift, exposure = place.background.shift, self._estimated_level / frame.view.level
         was_holding, self.problem = bool(self.problem), ""
-        if place.averaged < _AVERAGED_FRAMES and not self._news and 0.8 < exposure < 1.25:
+        is_fresh = place.averaged < _AVERAGED_FRAMES and self._time_s < place.improved_s + 1
+        if is_fresh and not self._news and 0.8 < exposure < 1.25:
             place.averaged += 1  # a few frames of one view average its noise away
             old = place.evidence
             error = (self._estimate(frame, shift).colour - old.colour - (shift - old.shift)) / place.averaged
@@ -151,6 +153,7 @@ class Tracker:
             Background(frame.view.blocks, shift),
             "",
         )
+        place.averaged = _AVERAGED_FRAMES
         self._weigh(place, frame, new, _SUDDEN_TRAVEL if sudden else _SLOW_TRAVEL)
         return AT_ONCE_S
 

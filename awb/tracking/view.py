@@ -50,9 +50,9 @@ def light_of(colour: complex) -> Illuminant:
     return Illuminant.from_log_chroma(colour.real, colour.imag)
 
 
-@kernel
 def median(values: NDArray[np.complex64]) -> complex:
-    return complex(np.median(values.real), np.median(values.imag))
+    middle = len(values) // 2
+    return complex(*np.partition((values.real, values.imag), middle)[:, middle].tolist())
 
 
 def dominant(values: NDArray[np.complex64], within: float = _SAME_COLOUR) -> tuple[complex, float]:

@@ -1,0 +1,115 @@
+"""Raw frames to gains, and the live loop's share of that."""
+
+from itertools import count, cycle
+
+import cv2
+import numpy as np
+
+import awb
+from firmware_bridge.camera import Capture
+from firmware_bridge.simulator.camera import SimulatedCamera
+from firmware_bridge.simulator.imager import Imager, Mode
+from tests.benchmarks.harness import Row, seconds, versus
+from tests.photographs import SENSOR, view
+
+FORMATS = ("SRGGB10_CSI2P", "SRGGB12_CSI2P", "SRGGB10", "SRGGB16", "SRGGB8", "RGGB_PISP_COMP1")
+BINNED, FULL = (2304, 1296), (4608, 2592)
+BUFFERS = 6  # as in picamera2's video configuration, so that a frame is not still in the nearest caches
+
+
+def frames(name, size=BINNED, scene="temple"):
+    imager = Imager(SENSOR)
+    return [imager.expose(view("tungsten", scene), Mode(size, name)) for _ in range(BUFFERS)]
+
+
+def over(items, function):
+    items = cycle(items)
+    return lambda: function(next(items))
+
+
+def numpy_grey_world(frame):
+    """Unpack, then take the channel means: the usual recipe. For COMP1, picamera2 does the unpacking."""
+    (width, height), data = frame.size, frame.buffer[:, : frame.layout.row_bytes(frame.size[0])]
+    if frame.format.endswith("COMP1"):
+        pixels = picamera2_decompress()(None, data.copy())
+        pixels = pixels.view(np.uint16) if pixels.dtype == np.uint8 else pixels
+    elif frame.format.endswith("10_CSI2P"):
+        groups = data.reshape(height, -1, 5).astype(np.uint16)
+        pixels = np.empty((height, width), np.uint16)
+        for i in range(4):
+            pixels[:, i::4] = groups[..., i] << 2 | groups[..., 4] >> 2 * i & 3
+    elif frame.format.endswith("12_CSI2P"):
+        groups = data.reshape(height, -1, 3).astype(np.uint16)
+        pixels = np.empty((height, width), np.uint16)
+        for i in range(2):
+            pixels[:, i::2] = groups[..., i] << 4 | groups[..., 2] >> 4 * i & 15
+    else:
+        pixels = data if frame.layout.bits == 8 else data.view(np.uint16)
+    black = frame.black_levels[0] / 2 ** (16 - frame.layout.bits)
+    r, gr, gb, b = (pixels[y::2, x::2].mean() - black for y in (0, 1) for x in (0, 1))
+    return (gr + gb) / 2 / r, (gr + gb) / 2 / b
+
+
+def picamera2_decompress():
+    from tests.libcamera_stand_in.modules import install
+
+    install()
+    from picamera2.request import Helpers
+
+    return Helpers.decompress
+
+
+def opencv(rgb, dtype=np.uint16):
+    balancer, white = cv2.xphoto.createLearningBasedWB(), np.iinfo(dtype).max
+    balancer.setRangeMaxVal(white)
+    balancer.setHistBinNum(64)
+    bgr = np.ascontiguousarray(rgb[..., ::-1] * white, dtype)
+    return lambda: balancer.extractSimpleFeatures(bgr)
+
+
+def run():
+    cv2.setNumThreads(1)
+    estimator, half = awb.Estimator(SENSOR), cv2.resize(view("tungsten").image, (1152, 648))
+    for name in FORMATS:
+        raw = frames(name)
+        ours, learned, grey = seconds(
+            over(raw, estimator.estimate), opencv(half), over(raw, numpy_grey_world), budget_s=2
+        )
+        yield Row(f"2304×1296 {name} to gains", ours, "OpenCV, 1152×648 uint16", learned, "≥ 20×")
+        yield Row(f"2304×1296 {name} to gains", ours, "NumPy grey world", grey, "≥ 20×")
+
+    raw = frames(FORMATS[0])
+    estimate = over(raw, estimator.estimate)
+    yield versus(
+        f"2304×1296 {FORMATS[0]} to gains", estimate, "OpenCV, 1152×648 uint8", opencv(half, np.uint8)
+    )
+    full = over(frames(FORMATS[0], FULL), estimator.estimate)
+    yield versus(f"4608×2592 {FORMATS[0]} to gains", full, "ours at 2304×1296", estimate, "≥ 0.67×")
+    yield versus(
+        "1152×648 float array to gains", lambda: estimator.estimate(half), "OpenCV, uint16", opencv(half)
+    )
+
+    thumbnails = [awb.thumbnail.make_thumbnail(frame, SENSOR) for frame in raw]
+    for what, images in (("64×48 thumbnails", thumbnails), ("2304×1296 raw frames", raw)):
+        controller, clock = awb.Controller(estimator), count()
+        update = over(images, lambda image, c=controller, t=clock: c.update(image, next(t) / 30))
+        yield versus(
+            f"`Controller.update`, steady {what}",
+            update,
+            "a full estimate",
+            over(images, estimator.estimate),
+            "≥ 2×",
+        )
+
+    with awb.Balance(SimulatedCamera(view(), SENSOR)) as balance:
+        balance._arrived.set = lambda: None  # the worker would compete for the core
+        for name, size in (
+            (FORMATS[0], BINNED),
+            (FORMATS[-1], BINNED),
+            (FORMATS[0], (1536, 864)),
+            (FORMATS[0], FULL),
+        ):
+            captures = [Capture(0.0, frame) for frame in frames(name, size)]
+            copy = over(captures, lambda capture: capture.raw.buffer.copy())
+            task = f"Sampling in the camera's callback, {size[0]}×{size[1]} {name}"
+            yield versus(task, over(captures, balance.on_frame), "one copy of the buffer", copy, "≥ 1×")
