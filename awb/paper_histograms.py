@@ -71,7 +71,8 @@ def _shrink(image: Thumbnail, factor: int) -> Thumbnail:
             counts[y // factor, x // factor, 0] += image[y, x, 0] + image[y, x, 1] + image[y, x, 2] > 0
             for channel in range(3):
                 sums[y // factor, x // factor, channel] += image[y, x, channel]
-    return sums / np.maximum(counts, np.float32(1))
+    sums /= np.maximum(counts, np.float32(1))
+    return sums
 
 
 @kernel

@@ -67,7 +67,7 @@ class Comparison:
         """The subject's errors for each set and camera."""
         names = np.array([part.title for part in self.shots])
         own = self.estimates[self.subject]
-        rows = {name: np.flatnonzero(names == name) for name in names.tolist()}
+        rows = {name: np.flatnonzero(names == name).tolist() for name in names.tolist()}
         return {name: score([own[i] for i in at], [self.shots[i] for i in at]) for name, at in rows.items()}
 
     def as_json(self) -> dict[str, Any]:

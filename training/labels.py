@@ -138,7 +138,7 @@ def _label(table: Table, row: Row, columns: dict[str, int], image: Path) -> Labe
 
 
 def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _images_by_name(folder: Path) -> dict[str, list[Path]]:
@@ -153,6 +153,8 @@ def _images_by_name(folder: Path) -> dict[str, list[Path]]:
 
 
 def _find_image(table: Table, row: Row, name: str, images: dict[str, list[Path]]) -> Path:
+    if not name:
+        raise table.problem(row, "no image is named: name one, or remove the row")
     written = PureWindowsPath(_folded(name))  # which takes either kind of slash
     found = images.get(written.as_posix()) or images.get(written.name, [])
     if len(found) > 1:

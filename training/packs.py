@@ -72,7 +72,7 @@ def write_pack(path: Path, shots: Shots) -> None:
 
 
 def _quantised(thumbnail: Thumbnail) -> NDArray[np.uint16]:
-    return np.minimum(thumbnail * WHITE_LEVEL + 0.5, WHITE_LEVEL - 1).astype(np.uint16)
+    return np.asarray(np.minimum(thumbnail * WHITE_LEVEL + 0.5, WHITE_LEVEL - 1), np.uint16)
 
 
 def _load(path: Path) -> Arrays:

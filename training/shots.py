@@ -91,17 +91,22 @@ def hold_out(
 ) -> tuple[list[Shots], list[Shots]]:
     """Training and test shots, when `masks` pick the tested ones and `also` joins the training only.
 
-    No rendition of a tested shot trains, nor does any shot of `also` from a tested fold of the same
-    family. Uncalibrated cameras get their white from the training side.
+    No rendition of a tested shot trains. Uncalibrated cameras get their white from the training side.
     """
     test = [part.subset(mask) for part, mask in zip(shots, masks, strict=True) if mask.any()]
     tested_keys = np.concatenate([part.keys for part in test])
-    training = [part.subset(~np.isin(part.keys, tested_keys)) for part in shots]
-    for part in also:
-        folds = all_folds([tested for tested in test if tested.family == part.family])
-        training.append(part.subset(~np.isin(part.keys, tested_keys) & ~np.isin(part.folds, folds)))
+    training = [part.subset(~np.isin(part.keys, tested_keys)) for part in (*shots, *unrelated(also, test))]
     training = [part for part in training if len(part)]
     return with_label_whites(training), with_label_whites(test, training)
+
+
+def unrelated(also: Sequence[Shots], test: Sequence[Shots]) -> list[Shots]:
+    """`also`, less the tested folds of the same family: another camera may have shot the same scenes."""
+    kept = (
+        part.subset(~np.isin(part.folds, all_folds([own for own in test if own.family == part.family])))
+        for part in also
+    )
+    return [part for part in kept if len(part)]
 
 
 def split(shots: Sequence[Shots], fold: int, also: Sequence[Shots] = ()) -> tuple[list[Shots], list[Shots]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
 
 from firmware_bridge.errors import InputError
 from firmware_bridge.spectra import Spectra
-from training.tables import column_key, read_table
+from training.tables import Table, column_key, read_table
 
 _LIMITS_NM = (100, 3000)
 _VISIBLE_NM = (420, 680)  # the least that a table must span
@@ -23,7 +24,9 @@ def read_spectra(path: Path) -> Spectra:
     if len(table.rows) > _MAX_WAVELENGTHS:
         raise InputError(f"{path} is over the limit of {_MAX_WAVELENGTHS:,} wavelengths: resample it")
     first = next(index for index, title in enumerate(table.header) if _is_wavelength(column_key(title)))
-    columns = [index for index, title in enumerate(table.header) if title and index != first]
+    columns = [index for index in range(len(table.header)) if index != first and _holds_numbers(table, index)]
+    if not columns:
+        raise InputError(f"{path} has no column of numbers beside the wavelengths: add one for each curve")
     lines: dict[float, int] = {}
     for row in table.rows:
         wavelength = table.number(row, first)
@@ -54,6 +57,11 @@ def read_sensor_curves(path: Path) -> Spectra:
     if not rows.keys() >= {0, 1, 2}:
         raise InputError(f"{path} is not a sensor's curves: name its columns as in wavelength_nm,R,G,B")
     return Spectra(spectra.wavelengths_nm, ("R", "G", "B"), spectra.curves[[rows[0], rows[1], rows[2]]])
+
+
+def _holds_numbers(table: Table, column: int) -> bool:
+    """Unlike a column of remarks."""
+    return any(re.match(r"[-+.,]*\d", row.cells[column]) for row in table.rows)
 
 
 def _is_wavelength(key: str) -> bool:

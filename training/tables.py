@@ -18,7 +18,8 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 
 _SEPARATORS = ",;\t|"
 _MAX_TITLE_LINES = 50
-_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")  # either thousands or a decimal comma
+_DECIMAL = re.compile(r"-?\d*([.,])\d+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}")  # either thousands or three decimals
 
 
 class Row(NamedTuple):
@@ -30,17 +31,21 @@ class Table(NamedTuple):
     path: Path
     header: list[str]
     rows: list[Row]  # each as wide as the header
-    decimal_points: bool  # whether its numbers are known to use them
+    decimal_marks: set[str]  # those that it is known to use
 
     def problem(self, row: Row, text: str) -> InputError:
         return InputError(f"{self.path}, line {row.line}: {text}")
 
     def number(self, row: Row, column: int) -> float:
         text, name = row.cells[column], self.header[column] or f"column {column + 1}"
-        if self.decimal_points and _GROUPED.fullmatch(text):
-            raise self.problem(row, f"{name} is {text!r}, which is ambiguous: write it without the comma")
+        if (
+            (grouped := _GROUPED.fullmatch(text))
+            and self.decimal_marks
+            and grouped[1] not in self.decimal_marks
+        ):
+            raise self.problem(row, f"{name} is {text!r}, which is ambiguous: use no separator of thousands")
         try:
-            value = float(text.replace(",", "."))
+            value = float(text.replace(",", ".").replace("−", "-"))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -87,8 +92,8 @@ def _table(path: Path, header: list[str], rows: Iterator[Row], separator: str) -
     body = [row for row in rows if row.cells != header and not row.cells[0].startswith("# ")]
     if not body:
         raise InputError(f"{path} has a header but no rows: fill it in")
-    points = separator == "," or any(re.fullmatch(r"\d*\.\d+", cell) for row in body for cell in row.cells)
-    table = Table(path, header, body, points)
+    plain = (_DECIMAL.fullmatch(cell) for row in body for cell in row.cells if not _GROUPED.fullmatch(cell))
+    table = Table(path, header, body, {"."} if separator == "," else {match[1] for match in plain if match})
     for row in body:
         if len(row.cells) > len(header):
             raise table.problem(

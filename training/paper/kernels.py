@@ -32,13 +32,13 @@ class Kernel(NamedTuple):
         if self.name == "polynomial":
             return (dots + 1) ** int(self.parameter)
         if self.name == "sigmoid":
-            return np.tanh(dots + self.parameter)
+            return np.asarray(np.tanh(dots + self.parameter))
         exponent = 2 * dots
         exponent -= row_sizes[:, None]
         exponent -= column_sizes
         exponent *= self.parameter
         # Subnormal numbers would slow every later product many times over.
-        return np.exp(np.maximum(exponent, -40, out=exponent), out=exponent)
+        return np.asarray(np.exp(np.maximum(exponent, -40, out=exponent), out=exponent))
 
     def __str__(self) -> str:
         symbol = {"polynomial": "d", "rbf": "γ", "sigmoid": "r"}.get(self.name)

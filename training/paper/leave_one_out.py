@@ -15,19 +15,19 @@ from training.paper.samples import Samples, as_illuminants, make_samples
 from training.paper.svr import gram_matrix
 from training.progress import in_parallel
 from training.protocols import by_fold, training_and_test
-from training.shots import Shots, count
+from training.shots import Shots, count, unrelated
 
 MAX_SAMPLES = 3000  # the time grows with the cube
 
 
 def leave_one_out(shots: Sequence[Shots], also: Sequence[Shots], options: Options) -> list[Floats]:
     """Each shot's light, from a fit to all the others with settings chosen outside its fold."""
-    everything = [*shots, *also]
-    if count(everything) * (1 + options.copies) > MAX_SAMPLES:
+    if count([*shots, *also]) * (1 + options.copies) > MAX_SAMPLES:
         raise InputError(f"leave-one-out takes at most {MAX_SAMPLES:,} histograms: use --protocol folds")
     estimates = np.empty((count(shots), 2))
     for masks in by_fold(shots):
-        selection = select(training_and_test(shots, masks, also)[0], options)
+        training, test = training_and_test(shots, masks, also)
+        selection, everything = select(training, options), [*shots, *unrelated(also, test)]
         _, kernel, penalty = selection.trials[0]
         samples = make_samples(everything, selection.settings, options.copies, options.seed)
         gram = gram_matrix(kernel, samples.histograms, samples.histograms)

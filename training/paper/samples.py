@@ -13,7 +13,7 @@ from awb.paper_histograms import Bins, HistogramSettings, RegionGrowing, set_bin
 from awb.paper_model import LEAST_SHARE
 from firmware_bridge.colour import Floats
 from training.progress import in_parallel
-from training.shots import Ints, Mask, Shots
+from training.shots import Ints, Shots
 
 Histograms = Any  # a SciPy CSR array of float32 ones: a row for each histogram, a column for each bin
 
@@ -29,9 +29,6 @@ class Samples(NamedTuple):
     targets: Floats  # (n, 2): the light's r and g
     folds: Ints
     shots: Ints  # equal for all copies and renditions of one shot
-
-    def take(self, rows: Mask | Ints) -> Samples:
-        return Samples(*(field[rows] for field in self))
 
 
 def histogram_settings(
@@ -82,7 +79,7 @@ def as_matrix(bins: Sequence[Bins], bin_count: int) -> Histograms:
 
 
 def sizes(histograms: Histograms) -> NDArray[np.float32]:
-    return np.diff(histograms.indptr).astype(np.float32)
+    return np.asarray(np.diff(histograms.indptr), np.float32)
 
 
 def used_bins(histograms: Histograms) -> Ints:

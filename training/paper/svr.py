@@ -40,7 +40,7 @@ class BinarySvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             with exact.ignoring_step_limit():
                 (weights,), (intercepts,) = exact.solve(gram, targets, [self.penalty])
             # Equal labels need no support vector, but an empty table would not export.
-            rows = np.union1d(np.flatnonzero(weights.any(axis=1)), [0])
+            rows: Ints = np.union1d(np.flatnonzero(weights.any(axis=1)), [0])
             weights = weights[rows]
         else:
             count = min(_MAX_LANDMARKS, _MAX_MAP_VALUES // len(targets))

@@ -32,6 +32,10 @@ def write_report(path: Path, comparison: Comparison) -> None:
     places = [(part, index) for part in shots for index in range(len(part))]
     estimates, worst = np.concatenate(comparison.estimates[subject]), np.argsort(-errors[subject])[:_WORST]
     cameras = comparison.by_camera()
+    photographs = []
+    for row in worst.tolist():
+        part, index = places[row]
+        photographs.append(_photograph(part, index, estimates[row], errors[subject][row]))
 
     page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).substitute(
         title=escape(comparison.title),
@@ -41,7 +45,7 @@ def write_report(path: Path, comparison: Comparison) -> None:
         cameras=f"<h2>By camera</h2>{_table('Set and camera', cameras)}" if len(cameras) > 1 else "",
         distribution=_url(plots.error_distribution(errors), "svg+xml"),
         chromaticities=_url(plots.chromaticities(scored[subject], truths), "svg+xml"),
-        worst="".join(_photograph(*places[row], estimates[row], errors[subject][row]) for row in worst),
+        worst="".join(photographs),
     )
     write_atomically(path, page.encode(errors="replace"))
 

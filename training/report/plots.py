@@ -62,8 +62,17 @@ def chromaticities(estimates: Floats, truths: Floats) -> bytes:
     def draw(axes: Axes) -> None:
         lines = list(np.stack([truths, estimates], axis=1))
         axes.add_collection(LineCollection(lines, colors="#8c959f", linewidths=0.5, alpha=0.5))
-        axes.scatter(*truths.T, s=size, color=_TRUTH, linewidths=0, label="label", zorder=2)
-        axes.scatter(*estimates.T, s=size, color=_OURS, linewidths=0, alpha=0.75, label="estimate", zorder=3)
+        axes.scatter(truths[:, 0], truths[:, 1], s=size, color=_TRUTH, linewidths=0, label="label", zorder=2)
+        axes.scatter(
+            estimates[:, 0],
+            estimates[:, 1],
+            s=size,
+            color=_OURS,
+            linewidths=0,
+            alpha=0.75,
+            label="estimate",
+            zorder=3,
+        )
         axes.set(xlabel="r = R / (R + G + B)", ylabel="g = G / (R + G + B)")
         axes.set_aspect("equal", adjustable="datalim")
         axes.legend(markerscale=(40 / size) ** 0.5)
