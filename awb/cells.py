@@ -1,4 +1,4 @@
-"""What the default model notes about each cell of a thumbnail: three colours, and how much each counts.
+"""What the default model notes about each cell of a thumbnail: two colours, and how much each counts.
 
 Nothing here changes when the picture is mirrored, turned or exposed differently. The loops are many and
 short because only short ones vectorise. docs/model-format.md gives the same arithmetic as formulas.
@@ -13,25 +13,32 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from awb.predictor import Thumbnail
+from awb.shrinking import shrink
 from firmware_bridge.compiled import inlined, kernel
 
 Singles = NDArray[np.float32]
+Chroma = tuple[float, float]
 
 SIDE = 32  # larger thumbnails are averaged down to this, so that their size does not move the answer
 LANES = 8  # weights that share a colour, and are added to a bin as one vector
 COLOUR_OF_GROUP = (0, 0, 1)  # the cell's own colour twice, then its edge's
 GROUPS = len(COLOUR_OF_GROUP)
 
-_FAR = 3  # cells to a far neighbour; also the masked margin around the picture
 _ZERO, _ONE, _TWO = f32(0), f32(1), f32(2)
 
 
 class Cells(NamedTuple):
-    colours: Singles  # (3, 2, n) log-chroma
+    """Row by row, with one masked cell after each row."""
+
+    colours: Singles  # (2, 2, n): the cell's and its edge's log-chroma
     weights: Singles  # (GROUPS, n × LANES)
+    brightness: Singles
     unmasked: float
-    grey_edge: tuple[float, float]  # log-chroma: the first guess at the light
-    grey_world: tuple[float, float]
+    grey_edge: Chroma  # the first guess at the light
+
+    def near_grey(self, u: float, v: float) -> Chroma:
+        """The mean colour of the cells that look nearly grey under a light."""
+        return _near_grey(self.colours[0], self.brightness, u, v)
 
 
 def describe(thumbnail: Thumbnail, to_common: Singles) -> Cells:
@@ -43,114 +50,80 @@ def describe(thumbnail: Thumbnail, to_common: Singles) -> Cells:
 
 
 @kernel
-def shrink(cells: Thumbnail, rows: int, columns: int) -> Thumbnail:
-    """Area means of the unmasked cells, at no more than their size. Half masked is masked."""
-    height, width, _ = cells.shape
-    line, wide = np.empty(4 * width, f32), np.zeros((rows + 1, 4 * width), f32)
-    for y in range(height):
-        row = cells[y].reshape(-1)
-        for x in range(width):
-            r, g, b = row[3 * x], row[3 * x + 1], row[3 * x + 2]
-            line[4 * x], line[4 * x + 1], line[4 * x + 2], line[4 * x + 3] = r, g, b, f32(r + g + b > 0)
-        _share_out(line, wide, y, height, rows)
-    line, tall = np.empty(4 * rows, f32), np.zeros((columns + 1, 4 * rows), f32)
-    for x in range(width):
-        for y in range(rows):
-            for channel in range(4):
-                line[4 * y + channel] = wide[y, np.uint64(4 * x + channel)]
-        _share_out(line, tall, x, width, columns)
-    small = np.empty((rows, columns, 3), f32)
-    for x in range(columns):
-        for y in range(rows):
-            unmasked = tall[x, 4 * y + 3]
-            scale = _ONE / unmasked if unmasked > f32(0.501) else _ZERO
-            for channel in range(3):
-                small[y, x, channel] = tall[x, 4 * y + channel] * scale
-    return small
+def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, Singles, float, Chroma]:
+    rows, columns, _ = cells.shape
+    stride, n = columns + 1, rows * (columns + 1)
+    planes = _planes(cells, to_common)
+    present, brightness = planes[3, stride:-stride], planes[4, stride:-stride]
+    unmasked = _sum(present)
+    mean = _sum(brightness) / max(unmasked, _ONE) + f32(1e-12)
+    floor, dim = f32(0.001) * mean, f32(0.02) * mean
 
+    colours, edge, scratch = np.empty((2, 2, n), f32), np.empty((3, n), f32), np.empty((6, n), f32)
+    for channel in range(3):
+        _edges(planes[channel], planes[3], stride, edge[channel])
+    _chroma(planes[0, stride:], planes[1, stride:], planes[2, stride:], floor, colours[0])
+    _chroma(edge[0], edge[1], edge[2], floor, colours[1])
 
-@inlined
-def _share_out(line: Singles, sums: Singles, index: int, before: int, after: int) -> None:
-    """Add line `index` of `before` to the one or two of `after` lines that it overlaps."""
-    first = index * after // before
-    overlap = min((first + 1) * before - index * after, after)
-    for target, part in ((first, overlap), (first + 1, after - overlap)):
-        if part:
-            total, share = sums[target], f32(part / before)
-            for i in range(len(line)):
-                total[i] += share * line[i]
-
-
-@kernel
-def _describe(
-    cells: Thumbnail, to_common: Singles
-) -> tuple[Singles, Singles, float, tuple[float, float], tuple[float, float]]:
-    stride = cells.shape[1] + _FAR
-    start, n = _FAR * stride, cells.shape[0] * stride
-    planes = _planes(cells, to_common, stride)
-    present, unmasked = planes[3, start : start + n], _sum(planes[3])
-    mean = _sum(planes[4]) / max(unmasked, _ONE) + f32(1e-12)
-    floor = f32(0.001) * mean
-
-    colours, sizes, edge = np.empty((3, 2, n), f32), np.empty((3, n), f32), np.empty((3, n), f32)
-    _chroma(planes[0, start:], planes[1, start:], planes[2, start:], floor, colours[0], sizes[0])
-    for which, reach in ((1, 1), (2, _FAR)):
-        for channel in range(3):
-            _edges(planes[channel], planes[3], start, reach, reach * stride, edge[channel])
-        _chroma(edge[0], edge[1], edge[2], floor, colours[which], sizes[which])
-
-    near, far, relief, open_sides = np.empty(n, f32), np.empty(n, f32), np.empty(n, f32), np.empty(n, f32)
-    _agreement(colours[0], colours[1], near)
-    _agreement(colours[0], colours[2], far)
-    _neighbours(planes[3], start, stride, open_sides)
-    _neighbours(planes[4], start, stride, relief)
-    brightness, near_size, far_size = sizes[0], sizes[1], sizes[2]
-    dim = f32(0.02) * mean
+    size, agreement, warming = scratch[0], scratch[1], scratch[2]
+    neighbours, relief, outward = scratch[3], scratch[4], scratch[5]
+    _compare(colours[0], colours[1], agreement, warming)
+    _add_neighbours(planes[3], stride, neighbours)
+    _add_neighbours(planes[4], stride, relief)
     for i in range(n):
-        relief[i] = (open_sides[i] * brightness[i] - relief[i]) / (brightness[i] + dim)
+        size[i] = edge[0, i] + edge[1, i] + edge[2, i]
+    for i in range(n):
+        relief[i] = (neighbours[i] * brightness[i] - relief[i]) / (brightness[i] + dim)
+    for y in range(rows):
+        line, down = outward[y * stride :], abs(f32(2 * y + 1 - rows)) / f32(rows)
+        for x in range(stride):
+            line[x] = _square(max(down, abs(f32(2 * x + 1 - columns)) / f32(columns)))
 
     weights = np.empty((GROUPS, n * LANES), f32)
-    per_peak, per_mean = _ONE / (_peak(brightness) + floor), _ONE / mean
-    first, second = weights[0], weights[1]
+    first, second, third = weights[0], weights[1], weights[2]
+    per_peak, per_edge_peak = _ONE / (_peak(brightness) + floor), _ONE / (_peak(size) + floor)
     for i in range(n):
-        q, level = brightness[i] * per_peak, brightness[i] * per_mean
-        root, r = np.sqrt(q), min(near_size[i] / (brightness[i] + dim), _TWO)
-        first[8 * i] = root
+        q, level, r = brightness[i] * per_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
+        first[8 * i] = np.sqrt(q)
         first[8 * i + 1] = q * q * q
         first[8 * i + 2] = present[i] / (_ONE + f32(4) * level * level)
-        first[8 * i + 3] = near[i] * root * min(r, _ONE)
+        first[8 * i + 3] = np.sqrt(q) * agreement[i] * min(r, _ONE)
         first[8 * i + 4] = q * _square(_clamp(relief[i]))
         first[8 * i + 5] = r * r
-        first[8 * i + 6] = root / (_ONE + f32(50) * r * r)
-        first[8 * i + 7] = root * _clamp(-relief[i])
+        first[8 * i + 6] = np.sqrt(q) / (_ONE + f32(50) * r * r)
+        first[8 * i + 7] = np.sqrt(q) * _clamp(-relief[i])
     for i in range(n):
-        q, level = brightness[i] * per_peak, brightness[i] * per_mean
-        root, r = np.sqrt(q), min(near_size[i] / (brightness[i] + dim), _TWO)
-        far_r = min(far_size[i] / (brightness[i] + dim), _TWO)
-        second[8 * i] = q * far_r * far_r
-        second[8 * i + 1] = present[i] * near[i] * far[i]
+        q, level, r = brightness[i] * per_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
+        second[8 * i] = np.sqrt(q) * outward[i] * _square(outward[i])
+        second[8 * i + 1] = np.sqrt(q) * _square(_ONE - outward[i])
         second[8 * i + 2] = _square(_square(q * q))
-        second[8 * i + 3] = q * (f32(4) - open_sides[i])
+        second[8 * i + 3] = q * (f32(4) - neighbours[i])
         second[8 * i + 4] = present[i] / _square(_ONE + f32(40) * level * level)
-        second[8 * i + 5] = far[i] * root * min(far_r, _ONE)
-        second[8 * i + 6] = root * r * _square(_square(_ONE - near[i]))
-        second[8 * i + 7] = present[i] / _square(_ONE + f32(10) * far_r * far_r)
-    _edge_weights(near_size, near, brightness, relief, mean, weights[2])
-
-    green = _sum(planes[1]) + floor
-    grey_world = np.log((_sum(planes[0]) + floor) / green), np.log((_sum(planes[2]) + floor) / green)
-    return colours, weights, unmasked, _grey_edge(colours, sizes), grey_world
+        second[8 * i + 5] = np.sqrt(q) * r * _square(max(warming[i], _ZERO))
+        second[8 * i + 6] = np.sqrt(q) * r * _square(_square(_ONE - agreement[i]))
+        second[8 * i + 7] = np.sqrt(q) * r * _square(min(warming[i], _ZERO))
+    for i in range(n):
+        e, level, r = size[i] * per_edge_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
+        third[8 * i] = np.sqrt(e)
+        third[8 * i + 1] = e * e * e
+        third[8 * i + 2] = r * r
+        third[8 * i + 3] = e * agreement[i]
+        third[8 * i + 4] = e * _square(_square(_ONE - agreement[i]))
+        third[8 * i + 5] = np.sqrt(e) / (_ONE + f32(20) * r * r)
+        third[8 * i + 6] = e * _square(_clamp(relief[i]))
+        third[8 * i + 7] = r / (_ONE + f32(10) * level * level)
+    return colours, weights, brightness, unmasked, _grey_edge(colours, brightness, size)
 
 
 @inlined
-def _planes(cells: Thumbnail, matrix: Singles, stride: int) -> Singles:
+def _planes(cells: Thumbnail, matrix: Singles) -> Singles:
     """Common R, G and B, 1 where unmasked, and brightness: each flat, and with a margin of zeros."""
     rows, columns, _ = cells.shape
-    planes = np.zeros((5, (rows + 2 * _FAR) * stride), f32)
+    planes = np.zeros((5, (rows + 2) * (columns + 1)), f32)
     red, green, blue, present, brightness = planes[0], planes[1], planes[2], planes[3], planes[4]
     for y in range(rows):
         for x in range(columns):
-            at = np.uint64((y + _FAR) * stride + x)
+            at = np.uint64((y + 1) * (columns + 1) + x)
             red[at], green[at], blue[at] = cells[y, x, 0], cells[y, x, 1], cells[y, x, 2]
     rr, rg, rb, gr, gg, gb, br, bg, bb = matrix.reshape(-1)
     for i in range(len(red)):
@@ -163,23 +136,23 @@ def _planes(cells: Thumbnail, matrix: Singles, stride: int) -> Singles:
 
 
 @inlined
-def _around(plane: Singles, start: int, across: int, down: int) -> tuple[Singles, Singles, Singles, Singles]:
-    return plane[start - across :], plane[start + across :], plane[start - down :], plane[start + down :]
+def _around(plane: Singles, stride: int) -> tuple[Singles, Singles, Singles, Singles]:
+    return plane[stride - 1 :], plane[stride + 1 :], plane, plane[2 * stride :]
 
 
 @inlined
-def _neighbours(plane: Singles, start: int, stride: int, out: Singles) -> None:
-    left, right, above, below = _around(plane, start, 1, stride)
+def _add_neighbours(plane: Singles, stride: int, out: Singles) -> None:
+    left, right, above, below = _around(plane, stride)
     for i in range(len(out)):
         out[i] = left[i] + right[i] + above[i] + below[i]
 
 
 @inlined
-def _edges(plane: Singles, present: Singles, start: int, across: int, down: int, out: Singles) -> None:
+def _edges(plane: Singles, present: Singles, stride: int, out: Singles) -> None:
     """The sum of absolute differences to the four neighbours, where both cells are unmasked."""
-    own, has_own = plane[start:], present[start:]
-    left, right, above, below = _around(plane, start, across, down)
-    has_left, has_right, has_above, has_below = _around(present, start, across, down)
+    own, has_own = plane[stride:], present[stride:]
+    left, right, above, below = _around(plane, stride)
+    has_left, has_right, has_above, has_below = _around(present, stride)
     for i in range(len(out)):
         sideways = has_left[i] * abs(own[i] - left[i]) + has_right[i] * abs(own[i] - right[i])
         upright = has_above[i] * abs(own[i] - above[i]) + has_below[i] * abs(own[i] - below[i])
@@ -187,51 +160,44 @@ def _edges(plane: Singles, present: Singles, start: int, across: int, down: int,
 
 
 @inlined
-def _chroma(red: Singles, green: Singles, blue: Singles, floor: f32, colour: Singles, size: Singles) -> None:
+def _chroma(red: Singles, green: Singles, blue: Singles, floor: f32, colour: Singles) -> None:
     for channel, out in ((red, colour[0]), (blue, colour[1])):
-        for i in range(len(size)):
+        for i in range(len(out)):
             out[i] = _log((channel[i] + floor) / (green[i] + floor))
-    for i in range(len(size)):
-        size[i] = red[i] + green[i] + blue[i]
 
 
 @inlined
-def _agreement(own: Singles, edge: Singles, out: Singles) -> None:
-    """Near 1 where an edge has its cell's colour, as shading has, and a highlight on grey."""
+def _compare(own: Singles, edge: Singles, agreement: Singles, warming: Singles) -> None:
+    """Shading gives an edge its cell's colour; sunlight beside a blue shadow gives it a warmer one."""
     u, v, edge_u, edge_v = own[0], own[1], edge[0], edge[1]
-    for i in range(len(out)):
-        out[i] = _ONE / _square(_ONE + f32(400) * (_square(u[i] - edge_u[i]) + _square(v[i] - edge_v[i])))
+    for i in range(len(agreement)):
+        redder, bluer = edge_u[i] - u[i], edge_v[i] - v[i]
+        agreement[i] = _ONE / _square(_ONE + f32(400) * (redder * redder + bluer * bluer))
+        warming[i] = min(max(_TWO * (redder - bluer), -_ONE), _ONE)
 
 
 @inlined
-def _edge_weights(
-    size: Singles, agreement: Singles, brightness: Singles, relief: Singles, mean: f32, out: Singles
-) -> None:
-    per_peak, per_mean, dim = _ONE / (_peak(size) + f32(0.001) * mean), _ONE / mean, f32(0.02) * mean
-    for i in range(len(size)):
-        e, level = size[i] * per_peak, brightness[i] * per_mean
-        root, r = np.sqrt(e), min(size[i] / (brightness[i] + dim), _TWO)
-        out[8 * i] = root
-        out[8 * i + 1] = e * e * e
-        out[8 * i + 2] = r * r
-        out[8 * i + 3] = e * agreement[i]
-        out[8 * i + 4] = e * _square(_square(_ONE - agreement[i]))
-        out[8 * i + 5] = root / (_ONE + f32(20) * r * r)
-        out[8 * i + 6] = e * _square(_clamp(relief[i]))
-        out[8 * i + 7] = r / (_ONE + f32(10) * level * level)
-
-
-@inlined
-def _grey_edge(colours: Singles, sizes: Singles) -> tuple[float, float]:
-    """The near edges' mean colour. The cells' own count a little, for pictures without edges."""
+def _grey_edge(colours: Singles, brightness: Singles, size: Singles) -> Chroma:
+    """The edges' mean colour. The cells' own count a little, for pictures without edges."""
     u = v = _ZERO
     total = f32(1e-12)
-    for i in range(sizes.shape[1]):
-        own, edge = f32(0.02) * sizes[0, i], sizes[1, i]
-        u += own * colours[0, 0, i] + edge * colours[1, 0, i]
-        v += own * colours[0, 1, i] + edge * colours[1, 1, i]
-        total += own + edge
+    for i in range(len(size)):
+        own = f32(0.02) * brightness[i]
+        u += own * colours[0, 0, i] + size[i] * colours[1, 0, i]
+        v += own * colours[0, 1, i] + size[i] * colours[1, 1, i]
+        total += own + size[i]
     return float(u / total), float(v / total)
+
+
+@kernel
+def _near_grey(colour: Singles, brightness: Singles, u: float, v: float) -> Chroma:
+    redder = bluer = _ZERO
+    total = f32(1e-12)
+    for i in range(len(brightness)):
+        red, blue = colour[0, i] - f32(u), colour[1, i] - f32(v)
+        weight = brightness[i] / _square(_ONE + f32(5) * (red * red + blue * blue))
+        redder, bluer, total = redder + weight * red, bluer + weight * blue, total + weight
+    return u + float(redder / total), v + float(bluer / total)
 
 
 @inlined

@@ -1,6 +1,7 @@
 """The default model: SVRs that each look at histograms centred on the last one's answer.
 
-The model file holds numbered regressors. This module decides what each is shown, and what its answer means.
+The model file holds the stages. This module decides what each is shown, and what its answer means.
+Warmth is (u − v) / 2 and tint is (u + v) / 2, of a log-chroma in the space that all sensors share.
 """
 
 from __future__ import annotations
@@ -21,103 +22,173 @@ from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
 
-# Balanced RGB to linear sRGB for an average camera. Its RGB is the space that all sensors share.
+# Balanced RGB to linear sRGB for an average camera, whose RGB is the common space.
 COMMON_TO_SRGB = np.array([[1.7, -0.65, -0.05], [-0.17, 1.62, -0.45], [0.0, -0.45, 1.45]])
 HALF_CONFIDENT_DEG = 3.0
+MIN_CHANNEL = 0.01  # of a light's strongest, so that gains stay finite
 
 _SAME_WHITE = 1e-4
-_MIN_SHARE = 0.01  # of a light's strongest channel, so that gains stay finite
 
-Regress = Callable[[int, Singles], list[float]]  # a regressor's number and its inputs, to its outputs
+Regress = Callable[[int, Singles], list[float]]  # a stage's number and inputs, to its outputs
+Positive = Annotated[float, msgspec.Meta(gt=0)]
+Bins = Annotated[int, msgspec.Meta(ge=2, le=32)]
+Terms = tuple[float, float, float, float]
+
+
+class Camera(msgspec.Struct, frozen=True):
+    """A camera that a model has met. It is known by its white, or by its name if it comes without one."""
+
+    name: str
+    white: tuple[Positive, Positive, Positive]
+
+    @classmethod
+    def of(cls, sensor: Sensor) -> Camera:
+        assert sensor.white
+        return cls(sensor.name, (sensor.white.r, sensor.white.g, sensor.white.b))
+
+    def matches(self, sensor: Sensor) -> bool:
+        return math.dist(self.white, sensor.white) < _SAME_WHITE if sensor.white else self.name == sensor.name
+
+
+class Adaptation(msgspec.Struct, frozen=True):
+    """What `awb-train adapt` learned of one camera."""
+
+    camera: Camera
+    shift: tuple[float, float]  # the log-chroma of this unit's true daylight
+    warmer: Terms  # these weigh Reading.terms
+    pinker: Terms
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The `features` of a model file's metadata."""
 
     version: int = FEATURE_VERSION
-    bins: Annotated[tuple[Annotated[int, msgspec.Meta(ge=2, le=32)], ...], msgspec.Meta(min_length=1)]
-    cameras: tuple[Illuminant, ...] = ()  # the whites of those that have an input of their own
-    corrects_pi: bool = False
+    bins: Annotated[tuple[Bins, ...], msgspec.Meta(min_length=1)]  # along each stage's histograms
+    cameras: tuple[Camera, ...] = ()  # each has an input of its own
+    pi_pull: bool = False
+    adaptation: Adaptation | None = None
+
+
+class Setup(NamedTuple):
+    """How a model sees one sensor."""
+
+    to_common: Singles
+    to_sensor: Floats
+    camera: int | None  # its place in Settings.cameras
+    pulled: bool
+    adaptation: Adaptation | None
 
 
 class Reading(NamedTuple):
-    """The answer of the stages, in the common space."""
+    warmth: float
+    tint: float
+    log_error: float  # of the likely error in degrees
+    grey_warmth: float  # of the cells that then look nearly grey
+    grey_tint: float
 
-    u: float
-    v: float
-    log_error: float  # the logarithm of the likely error in degrees
+    @property
+    def terms(self) -> Terms:
+        return 1.0, self.warmth, self.grey_warmth - self.warmth, self.grey_tint - self.tint
 
 
-class DefaultModel:
-    def __init__(self, file: ModelFile) -> None:
-        self.settings = file.features(Settings)
-        if self.settings.version != FEATURE_VERSION:
-            raise broken_model(file.source, f"its features are of version {self.settings.version}")
-        self._session = file.session
-        self._stages = [np.array(stage, np.int64) for stage in range(len(self.settings.bins) + 2)]
-        try:
-            for stage, bins in enumerate(self.settings.bins):
-                _, _, _ = self.regress(stage, np.zeros(input_count(bins, self.settings), np.float32))
-        except Exception as error:  # ONNX Runtime's exceptions share no narrower base
-            raise broken_model(file.source, "its graph does not match its metadata") from error
+class Cascade:
+    """A Predictor around any way of running the stages."""
+
+    def __init__(self, settings: Settings, regress: Regress) -> None:
+        self.settings, self.regress = settings, regress
+        self.setup = lru_cache(maxsize=16)(lambda sensor: setup_of(sensor, settings))
 
     def check_sensor(self, sensor: Sensor) -> None:
-        if sensor.white is None:
-            raise InputError(f"{sensor.name} has no calibration: name the sensor, or give its daylight white")
+        self.setup(sensor)
 
     def predict(self, thumbnail: Thumbnail, sensor: Sensor, lux: float | None) -> Prediction:
-        return predict(self.regress, self.settings, thumbnail, sensor, lux)
+        setup = self.setup(sensor)
+        return conclude(self.read(describe(thumbnail, setup.to_common), setup, lux), setup)
 
-    def regress(self, stage: int, inputs: Singles) -> list[float]:
-        (outputs,) = self._session.run(["outputs"], {"stage": self._stages[stage], "inputs": inputs[None]})
-        numbers: list[float] = outputs[0].tolist()
-        return numbers
-
-
-def predict(
-    regress: Regress, settings: Settings, thumbnail: Thumbnail, sensor: Sensor, lux: float | None
-) -> Prediction:
-    to_common, to_sensor, camera = view_of(sensor, settings.cameras)
-    cells = describe(thumbnail, to_common)
-    u, v, log_error = reading = read(regress, settings, cells, camera)
-    if settings.corrects_pi and sensor.tuning:
-        (warmer,) = regress(len(settings.bins), correction_inputs(reading, cells, lux))
-        u, v = u + warmer, v - warmer
-    rgb = (to_sensor @ (math.exp(u), 1.0, math.exp(v))).tolist()
-    r, g, b = (max(channel, _MIN_SHARE * max(rgb)) for channel in rgb)
-    confidence = 1 / (1 + (math.exp(log_error) / HALF_CONFIDENT_DEG) ** 2)
-    return Prediction(Illuminant(r / (r + g + b), g / (r + g + b), b / (r + g + b)), confidence)
+    def read(self, cells: Cells, setup: Setup, lux: float | None) -> Reading:
+        (u, v), log_error = cells.grey_edge, 0.0
+        shift_u, shift_v = setup.adaptation.shift if setup.adaptation else (0.0, 0.0)
+        for stage, bins in enumerate(self.settings.bins):
+            inputs, context = np.zeros(input_count(bins, self.settings), np.float32), feature_count(bins)
+            fill_histograms(cells, (u, v), bins, inputs)
+            inputs[context], inputs[context + 1] = u - shift_u, v - shift_v
+            if setup.camera is not None:
+                inputs[context + 2 + setup.camera] = 1
+            warmer, pinker, log_error = self.regress(stage, inputs)
+            u, v = u + pinker + warmer, v + pinker - warmer
+        grey_u, grey_v = cells.near_grey(u, v)
+        warmth, grey_warmth = (u - v) / 2, (grey_u - grey_v) / 2
+        if setup.pulled:
+            warmth += pull(lux) * (grey_warmth - warmth)
+        return Reading(warmth, (u + v) / 2, log_error, grey_warmth, (grey_u + grey_v) / 2)
 
 
-def read(regress: Regress, settings: Settings, cells: Cells, camera: int | None) -> Reading:
-    (u, v), log_error = cells.grey_edge, 0.0
-    for stage, bins in enumerate(settings.bins):
-        inputs = np.zeros(input_count(bins, settings), np.float32)
-        fill_histograms(cells, (u, v), bins, inputs)
-        context = inputs[feature_count(bins) :]
-        context[0], context[1] = u, v
-        if camera is not None:
-            context[2 + camera] = 1
-        warmer, pinker, log_error = regress(stage, inputs)
-        u, v = u + pinker + warmer, v + pinker - warmer
-    return Reading(u, v, log_error)
+class DefaultModel(Cascade):
+    """The stages of a model file, run by ONNX Runtime."""
+
+    def __init__(self, file: ModelFile) -> None:
+        settings = file.features(Settings)
+        if settings.version != FEATURE_VERSION:
+            raise broken_model(file.source, f"its features are of version {settings.version}")
+        numbers = [np.array(stage, np.int64) for stage in range(len(settings.bins))]
+
+        def regress(stage: int, inputs: Singles) -> list[float]:
+            (outputs,) = file.session.run(["outputs"], {"stage": numbers[stage], "inputs": inputs[None]})
+            warmer, pinker, log_error = outputs[0].tolist()
+            return [warmer, pinker, log_error]
+
+        try:
+            for stage, bins in enumerate(settings.bins):
+                regress(stage, np.zeros(input_count(bins, settings), np.float32))
+        except Exception as error:  # ONNX Runtime's exceptions share no narrower base
+            raise broken_model(file.source, "its graph does not match its metadata") from error
+        super().__init__(settings, regress)
 
 
 def input_count(bins: int, settings: Settings) -> int:
     return feature_count(bins) + 2 + len(settings.cameras)
 
 
-def correction_inputs(reading: Reading, cells: Cells, lux: float | None) -> Singles:
-    warmth, grey_warmth = (reading.u - reading.v) / 2, (cells.grey_world[0] - cells.grey_world[1]) / 2
-    level = 0.0 if lux is None else 0.1 * (math.log10(min(max(lux, 10), 10_000)) - 2.5)
-    return np.array([warmth, grey_warmth - warmth, level, lux is None], np.float32)
+def pull(lux: float | None) -> float:
+    """How far a Pi's warmth moves towards the near-grey cells'. People balance dim scenes that way."""
+    decades = 1.0 if lux is None else math.log10(min(max(lux, 100), 10_000)) - 2
+    return 0.8 - 0.325 * decades
 
 
-@lru_cache(maxsize=32)
-def view_of(sensor: Sensor, cameras: tuple[Illuminant, ...]) -> tuple[Singles, Floats, int | None]:
-    """The matrices to the common space and back, and the sensor's place among `cameras`."""
-    white = np.array(sensor.white)
+def conclude(reading: Reading, setup: Setup) -> Prediction:
+    warmth, tint = reading.warmth, reading.tint
+    if setup.adaptation:
+        warmth += float(np.dot(setup.adaptation.warmer, reading.terms))
+        tint += float(np.dot(setup.adaptation.pinker, reading.terms))
+    rgb = setup.to_sensor.dot((math.exp(tint + warmth), 1.0, math.exp(tint - warmth))).tolist()
+    least = MIN_CHANNEL * max(rgb)
+    r, g, b = (max(channel, least) for channel in rgb)
+    confidence = 1 / (1 + (math.exp(reading.log_error) / HALF_CONFIDENT_DEG) ** 2)
+    return Prediction(Illuminant(r / (r + g + b), g / (r + g + b), b / (r + g + b)), confidence)
+
+
+def calibrated(sensor: Sensor, settings: Settings) -> Sensor:
+    """The sensor itself, or, if it has no white, with the one that the model learned under its name."""
+    if sensor.white:
+        return sensor
+    for camera in ([settings.adaptation.camera] if settings.adaptation else []) + list(settings.cameras):
+        if camera.matches(sensor):
+            return sensor.with_white(camera.white)
+    raise InputError(
+        f"the sensor {sensor.name!r} has no calibration, and the model does not know it: "
+        "name the sensor, or give its daylight white"
+    )
+
+
+def setup_of(sensor: Sensor, settings: Settings) -> Setup:
+    sensor = calibrated(sensor, settings)
     mixing = np.linalg.solve(COMMON_TO_SRGB, sensor.to_srgb()) if sensor.locus else np.eye(3)
-    to_common = mixing / mixing.sum(axis=1, keepdims=True) / white
-    known = (index for index, other in enumerate(cameras) if np.abs(white - other).max() < _SAME_WHITE)
-    return np.ascontiguousarray(to_common, np.float32), np.linalg.inv(to_common), next(known, None)
+    to_common = mixing / mixing.sum(axis=1, keepdims=True) / np.array(sensor.white)
+    adaptation = settings.adaptation
+    return Setup(
+        np.ascontiguousarray(to_common, np.float32),
+        np.linalg.inv(to_common),
+        next((index for index, camera in enumerate(settings.cameras) if camera.matches(sensor)), None),
+        settings.pi_pull and sensor.tuning is not None,
+        adaptation if adaptation and adaptation.camera.matches(sensor) else None,
+    )

@@ -8,105 +8,175 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
-from numpy.typing import NDArray
 
-from awb.cells import SIDE, Cells, Singles, describe, shrink
-from awb.default_model import view_of
+from awb.cells import SIDE, Cells, Singles, describe
+from awb.default_model import MIN_CHANNEL, Settings, pull, setup_of
 from awb.predictor import Thumbnail
-from firmware_bridge.colour import Floats, Illuminant, log_chroma
+from awb.shrinking import shrink
+from firmware_bridge.colour import Floats, log_chroma
 from firmware_bridge.compiled import kernel
-from training.shots import Shots
+from training.shots import Ints, Mask, Shots
 
+# The share of views that get each treatment, and its strength.
 CROPPED, SMALLEST_CROP = 0.7, 0.5
 COARSENED, COARSEST = 0.3, 12
+JOINED, PARTNERS_TRIED = 0.5, 10
 CLIPPED = 0.2
-NOISY, MOST_NOISE = 0.15, 0.05
-CROSSTALK = 0.06 * np.array([[0, 1, 0.4], [1, 0, 1], [0.4, 1, 0]])
+NOISY, MOST_NOISE = 0.2, 0.06
 HOPELESS = 0.03
+CROSSTALK = 0.06 * np.array([[0, 1, 0.4], [1, 0, 1], [0.4, 1, 0]])
+
 KELVIN_ONLY_WEIGHT = 0.3
+
+
+class Labels(NamedTuple):
+    """Arrays with a row for each photograph, or for each view."""
+
+    lights: Floats  # (n, 2) log-chroma in the common space
+    cameras: Ints  # -1 for none
+    pulls: Floats  # what the model's answer will go through
+    lacks_tint: Mask
+    stuck: Floats  # 1 at the warm end of a kelvin scale, so that the light may be warmer; -1 at the cool end
 
 
 class Views(NamedTuple):
     cells: list[Cells]
-    lights: Floats  # (n, 2) log-chroma in the common space
-    cameras: NDArray[np.int64]  # -1 for none
-    lacks_tint: NDArray[np.bool_]
-    hopeless: NDArray[np.bool_]  # nothing in the picture tells of its light
+    labels: Labels
+    hopeless: Mask  # nothing in the picture tells of its light
 
 
 class ViewMaker:
-    def __init__(self, shots: Sequence[Shots], cameras: tuple[Illuminant, ...], rng: np.random.Generator):
-        owners = np.repeat(np.arange(len(shots)), [len(part) for part in shots])
-        views = [view_of(part.sensor, cameras) for part in shots]
+    def __init__(self, shots: Sequence[Shots], settings: Settings, rng: np.random.Generator) -> None:
+        sizes = [len(part) for part in shots]
         self._rng = rng
         self._thumbnails = [thumbnail for part in shots for thumbnail in part.thumbnails]
+        self._small = [shrink(t, min(t.shape[0], SIDE), min(t.shape[1], SIDE)) for t in self._thumbnails]
         self._shapes = np.array([thumbnail.shape[:2] for thumbnail in self._thumbnails])
-        self._matrices = np.array([matrix for matrix, _, _ in views])[owners]
-        self._cameras = np.array([-1 if camera is None else camera for _, _, camera in views])[owners]
-        self._lacks_tint = np.array([part.lacks_tint for part in shots])[owners]
-        lights = np.einsum("nij,nj->ni", self._matrices, np.concatenate([part.illuminants for part in shots]))
-        self._lights = np.maximum(lights, 0.01 * lights.max(axis=1, keepdims=True))
-        self._odds = np.cumsum(_weights(shots)[owners])
-        self._noise = rng.standard_normal(1 << 16, f32)
+        self._labels = Labels(*map(np.concatenate, zip(*(_labels(p, settings) for p in shots), strict=True)))
+        self._colours = np.exp(np.insert(self._labels.lights, 1, 0, axis=1))
+        to_common = np.repeat([setup_of(part.sensor, settings).to_common for part in shots], sizes, axis=0)
+        self._to_neutral = to_common / self._colours[:, :, None]
+        self._from_neutral = np.linalg.inv(self._to_neutral)
+        self._odds = np.cumsum(np.repeat(_weights(shots), sizes))
+        self._normals = rng.standard_normal(1 << 16, f32)
 
     def draw(self, n: int) -> Views:
         rng = self._rng
         chosen = np.searchsorted(self._odds, rng.random(n) * self._odds[-1])
-        shapes, lights = self._shapes[chosen], self._lights[chosen]
+        shapes = self._shapes[chosen]
         shares = np.where(rng.random((n, 1)) < CROPPED, rng.uniform(SMALLEST_CROP, 1, (n, 2)), 1)
         crops = np.ceil(shapes * shares).astype(int)
         corners = rng.integers(shapes - crops + 1)
         sides = np.where(rng.random((n, 1)) < COARSENED, rng.integers(COARSEST, SIDE, (n, 1)), SIDE)
-        windows = np.hstack([corners, corners + crops, np.minimum(crops, sides)]).tolist()
-        clip_levels = np.where(rng.random(n) < CLIPPED, rng.uniform(0.3, 1, n), 1).tolist()
-        noises = np.where(rng.random(n) < NOISY, rng.uniform(0, MOST_NOISE, n), 0).tolist()
-        noise_starts = rng.integers(len(self._noise) - 3 * SIDE * SIDE, size=n).tolist()
+        windows = np.column_stack([chosen, corners, corners + crops, np.minimum(crops, sides)]).tolist()
+        pictures = [
+            shrink(np.ascontiguousarray(self._thumbnails[index][top:bottom, left:right]), rows, columns)
+            for index, top, left, bottom, right, rows, columns in windows
+        ]
+        self._join_some(pictures, chosen)
         hopeless = rng.random(n) < HOPELESS
+        for i in np.flatnonzero(hopeless):
+            pictures[i] = _hopeless(pictures[i], rng)
+        self._degrade_some(pictures)
 
         mixing = rng.standard_normal((n, 3, 3)) * CROSSTALK
         mixing += np.eye(3) * (1 - mixing.sum(axis=2, keepdims=True))  # the light keeps its colour
-        matrices = ((lights[:, :, None] * mixing / lights[:, None, :]) @ self._matrices[chosen]).astype(f32)
+        matrices = (self._colours[chosen, :, None] * mixing @ self._to_neutral[chosen]).astype(f32)
+        labels = Labels(*(column[chosen] for column in self._labels))
+        return Views(list(map(describe, pictures, matrices)), labels, hopeless)
 
-        cells = []
-        for i, (top, left, bottom, right, rows, columns) in enumerate(windows):
-            picture = shrink(self._thumbnails[chosen[i]][top:bottom, left:right].copy(), rows, columns)
-            if hopeless[i]:
-                picture = _hopeless(picture, rng)
-            if noises[i] or clip_levels[i] < 1:
-                _degrade(picture, self._noise[noise_starts[i] :], noises[i], clip_levels[i])
-            cells.append(describe(picture, matrices[i]))
-        return Views(cells, log_chroma(lights), self._cameras[chosen], self._lacks_tint[chosen], hopeless)
+    def _join_some(self, pictures: list[Thumbnail], chosen: Ints) -> None:
+        """Make new scenes: give one side of a picture to another photograph that had a similar light."""
+        rng, lights, lacks_tint = self._rng, self._labels.lights, self._labels.lacks_tint
+        joined = np.flatnonzero((rng.random(len(chosen)) < JOINED) & ~lacks_tint[chosen])
+        own, n = chosen[joined], len(joined)
+        if not n:
+            return
+        tried = rng.choice(np.flatnonzero(~lacks_tint), (n, PARTNERS_TRIED))
+        partners = tried[np.arange(n), np.abs(lights[tried] - lights[own, None]).sum(axis=2).argmin(axis=1)]
+        relightings = (self._from_neutral[own] @ self._to_neutral[partners]).astype(f32)
+        cuts = np.column_stack(
+            [rng.uniform(0, 2 * np.pi, n), rng.uniform(0, 0.3, n), rng.lognormal(0, 0.4, n)]
+        )
+        for i, partner, relighting, cut in zip(joined, partners, relightings, cuts.tolist(), strict=True):
+            _paste(pictures[i], self._small[partner], relighting, *cut)
+
+    def _degrade_some(self, pictures: list[Thumbnail]) -> None:
+        rng, n = self._rng, len(pictures)
+        levels = np.where(rng.random(n) < CLIPPED, rng.uniform(0.3, 1, n), 1)
+        noises = np.where(rng.random(n) < NOISY, rng.uniform(0, MOST_NOISE, n), 0)
+        starts = rng.integers(len(self._normals) - 3 * SIDE * SIDE, size=n)
+        for i in np.flatnonzero((levels < 1) | (noises > 0)):
+            _degrade(pictures[i], self._normals[starts[i] :], float(noises[i]), float(levels[i]))
+
+
+def common_chroma(rgb: Floats, to_common: Singles) -> Floats:
+    """The (n, 2) log-chroma in the common space of (n, 3) lights in a sensor's RGB."""
+    common = rgb @ to_common.T
+    return log_chroma(np.maximum(common, MIN_CHANNEL * common.max(axis=1, keepdims=True)))
+
+
+def _labels(shots: Shots, settings: Settings) -> Labels:
+    setup, n = setup_of(shots.sensor, settings), len(shots)
+    lights, stuck = common_chroma(shots.illuminants, setup.to_common), np.zeros(n)
+    if shots.label_curve is not None:
+        warmest, coolest = common_chroma(shots.label_curve[[0, -1]], setup.to_common) @ [0.5, -0.5]
+        warmths = lights @ [0.5, -0.5]
+        stuck = 1.0 * (warmths > warmest - 0.01) - (warmths < coolest + 0.01)
+    pulls = np.array([pull(shots.lux_at(index)) * setup.pulled for index in range(n)])
+    cameras = np.full(n, -1 if setup.camera is None else setup.camera)
+    return Labels(lights, cameras, pulls, np.full(n, shots.lacks_tint), stuck)
 
 
 def _weights(shots: Sequence[Shots]) -> Floats:
-    """For a shot of each part. A set counts by the square root of its size, however many renditions it has."""
-    sizes, renditions = (
-        Counter[str](),
-        Counter(family for family, _ in {(p.family, p.set_name) for p in shots}),
-    )
+    """For a shot of each part. Small sets count for more than their size; a second rendition adds nothing."""
+    sizes, renditions = Counter[str](), Counter({part.set_name: part.family for part in shots}.values())
     for part in shots:
-        sizes[part.family] += len(part)
-    weights = np.array([sizes[part.family] * renditions[part.family] for part in shots]) ** -0.5
+        sizes[part.set_name] += len(part)
+    weights = np.array([sizes[part.set_name] ** -0.4 / renditions[part.family] for part in shots])
     return np.asarray(weights * [KELVIN_ONLY_WEIGHT if part.lacks_tint else 1 for part in shots])
 
 
 def _hopeless(picture: Thumbnail, rng: np.random.Generator) -> Thumbnail:
     """One flat colour, pure noise, or the picture under a laser."""
     rows, columns, _ = picture.shape
-    colour = picture.mean(axis=(0, 1)) * np.exp(rng.normal(0, 0.5, 3))
-    grain = rng.standard_normal(picture.shape) * 10 ** rng.uniform(-4, -1.3)
+    colour = picture[rows // 2].sum(axis=0) * rng.lognormal(0, 0.5, 3)
+    grain = rng.standard_normal(picture.shape, f32)
     match rng.integers(3):
         case 0:
-            y, x = np.ogrid[-1 : 1 : rows * 1j, -1 : 1 : columns * 1j]  # type: ignore[misc]
-            slopes = rng.normal(0, 0.15, 3) * rng.integers(2)
-            shading = np.exp(slopes[0] * x + slopes[1] * y - abs(slopes[2]) * (x * x + y * y))
-            made = colour * shading[..., None] * (1 + grain)
+            y, x = np.linspace(-1, 1, rows)[:, None, None], np.linspace(-1, 1, columns)[:, None]
+            across, down, vignetting = rng.normal(0, 0.15, 3) * rng.integers(2)
+            shading = np.exp(across * x + down * y - abs(vignetting) * (x * x + y * y))
+            made = colour * shading * (1 + grain * 10 ** rng.uniform(-5, -1.3))
         case 1:
-            made = colour * (1 + rng.standard_normal(picture.shape) * 10 ** rng.uniform(-1.3, 0.3))
+            made = colour * (1 + grain * 10 ** rng.uniform(-1.3, 0.3))
         case _:
             laser = np.where(np.arange(3) == rng.integers(3), 1, 10 ** rng.uniform(-3, -0.7, 3))
-            made = picture[..., rng.integers(3), None] * laser * (1 + grain)
+            made = picture[..., rng.integers(3), None] * laser * (1 + grain * 10 ** rng.uniform(-4, -1.3))
     return np.ascontiguousarray(made.clip(0), f32)
+
+
+@kernel
+def _paste(
+    picture: Thumbnail, other: Thumbnail, relighting: Singles, angle: float, offset: float, exposure: float
+) -> None:
+    """Cover the picture beyond a line with `other`. The line is masked, so that it makes no false edge."""
+    rows, columns, _ = picture.shape
+    green = max(relighting[1].sum() * other[..., 1].mean(), 1e-9)
+    rr, rg, rb, gr, gg, gb, br, bg, bb = relighting.reshape(-1) * f32(
+        exposure * picture[..., 1].mean() / green
+    )
+    down, across, zero = np.cos(angle) / rows, np.sin(angle) / columns, f32(0)
+    for y in range(rows):
+        line = other[y * len(other) // rows]
+        for x in range(columns):
+            beyond = (y - rows / 2) * down + (x - columns / 2) * across - offset
+            if beyond > 0:
+                at, shown = np.uint64(x * (len(line) / columns)), f32(beyond > 1.2 / rows)
+                r, g, b = shown * line[at, 0], shown * line[at, 1], shown * line[at, 2]
+                picture[y, x, 0] = max(rr * r + rg * g + rb * b, zero)
+                picture[y, x, 1] = max(gr * r + gg * g + gb * b, zero)
+                picture[y, x, 2] = max(br * r + bg * g + bb * b, zero)
 
 
 @kernel
