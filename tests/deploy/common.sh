@@ -42,5 +42,5 @@ build_wheel() {
 # Writes pictures to $1, and the gains that the checkout gives for them to $1.json.
 make_samples() {
     (cd "$CHECKOUT" && "$DEV_PYTHON" -m tests.deploy.samples "$1")
-    "$DEV_PYTHON" "$CHECKOUT/tests/deploy/gains.py" "$1" >"$1.json"
+    PYTHONPATH=$CHECKOUT "$DEV_PYTHON" "$CHECKOUT/tests/deploy/gains.py" "$1" >"$1.json"
 }

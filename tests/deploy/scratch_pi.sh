@@ -41,18 +41,19 @@ shut_down() {
 }
 
 boot_scratch_pi() {
-    debootstrap --variant minbase --include systemd,dbus,ca-certificates bookworm "$ROOT" "$(debian_mirror)" >/dev/null
+    unshare --mount debootstrap --variant minbase --include systemd,dbus,ca-certificates \
+        bookworm "$ROOT" "$(debian_mirror)" >/dev/null
     offer_picamera2
     # apt and pip trust whatever this machine trusts, and apt keeps to its settings.
     cp /etc/ssl/certs/ca-certificates.crt "$ROOT/etc/ssl/certs/"
     printf '[global]\ncert = /etc/ssl/certs/ca-certificates.crt\n' >"$ROOT/etc/pip.conf"
     apt-config dump Acquire >"$ROOT/etc/apt/apt.conf.d/99host"
-    systemd-nspawn --quiet --boot --register no --keep-unit --console passive --resolv-conf copy-host --link-journal no \
-        --directory "$ROOT" &
+    systemd-nspawn --quiet --boot --register no --keep-unit --console read-only --resolv-conf copy-host \
+        --link-journal no --machine scratch-pi --directory "$ROOT" >"$SCRATCH/console.log" 2>&1 &
     CONTAINER=$!
     trap shut_down EXIT
     until INIT=$(pgrep --parent "$CONTAINER" --exact systemd) && [[ -S /proc/$INIT/root/run/systemd/private ]]; do
-        kill -0 "$CONTAINER" || fail "the container did not boot"
+        kill -0 "$CONTAINER" || fail "the container did not boot: $(tail "$SCRATCH/console.log")"
         sleep 0.5
     done
     inside systemctl is-system-running --wait >/dev/null || true # "degraded" will do
