@@ -41,6 +41,13 @@ def output_file(*suffixes: str) -> Callable[[str], Path]:
     return parse
 
 
+def add_output_option(parser: ArgumentParser, what: str, suffix: str) -> None:
+    metavar, help_text = what.upper() + suffix, f"the {what} to write"
+    parser.add_argument(
+        "-o", "--output", required=True, type=output_file(suffix), metavar=metavar, help=help_text
+    )
+
+
 def add_seed_option(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=whole_number(0), default=0, help="the same seed gives the same result")
 

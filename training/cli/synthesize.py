@@ -14,14 +14,7 @@ _BUILT_IN_CAMERA = "NikonD5100"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "-o",
-        "--output",
-        required=True,
-        type=options.output_file(".npz"),
-        metavar="PACK.npz",
-        help="the pack to write",
-    )
+    options.add_output_option(parser, "pack", ".npz")
     parser.add_argument(
         "--scenes",
         type=options.whole_number(1),
