@@ -29,6 +29,7 @@ from firmware_bridge.video import VideoCamera
 
 _STOCK_FRAMES = 15  # the stock white balance goes straight to its answer for the first ten
 _TRIAL_GAINS = Gains(1.25, 1.25), Gains(2.0, 2.0)  # two, since either might be what the camera had anyway
+_PATIENCE = 4  # times that of other commands: a busy machine must not be taken for a loose cable
 _COMPARED_WIDTH = 1280
 
 
@@ -44,7 +45,7 @@ def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
 def _check_frames(
     camera: VideoCamera, sensor: Sensor, config: Config, compare: Path | None
 ) -> Iterator[Finding]:
-    estimator, probe = Estimator(sensor, config.model), Probe(camera, patience_s(config.camera))
+    estimator, probe = Estimator(sensor, config.model), Probe(camera, _PATIENCE * patience_s(config.camera))
     camera.start()
     probe.next()
     end_s = time.monotonic() + SETTLE_S

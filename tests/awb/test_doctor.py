@@ -22,8 +22,9 @@ one_pi = pytest.mark.parametrize("pi", ["pisp"], indirect=True)
 
 
 @pytest.fixture
-def doctor(capsys, pi):  # noqa: F811
+def doctor(capsys, monkeypatch, pi):  # noqa: F811
     """Runs it on the stand-in, and gives its findings as {check: "verdict: message"}."""
+    monkeypatch.setattr(camera, "_PATIENCE", 20)  # the stand-in's first frame may have to compile
 
     def doctor(*arguments):
         status = main(["doctor", "--json", *map(str, arguments)])
@@ -73,7 +74,7 @@ def test_the_comparison_has_the_stock_picture_on_the_left(doctor, tmp_path):
 )
 def test_a_camera_fault_comes_with_its_cure(doctor, monkeypatch, module, check, start, cure):
     if module and module.get("stalled"):
-        monkeypatch.setattr(camera, "patience_s", lambda _: 0.2)
+        monkeypatch.setattr(camera, "_PATIENCE", 0.05)
     doctor.pi.plug_in(*([Module(speed=4, **module)] if module else []))
     found = doctor()[check]
     assert found.startswith(start)
