@@ -104,5 +104,5 @@ def _pair(first: Any, second: Any) -> Any:
 @inlined
 def _code(pixel: Any, mode: int) -> Any:
     """The nearest code. Ties go to the even one, or 10-bit pixels would all round upwards."""
-    steps = max(np.int64(pixel) - _COMP1_OFFSET, 0) / _STEPS[mode]
+    steps = max(float(pixel) - _COMP1_OFFSET, 0.0) / _STEPS[mode]
     return np.int64(np.rint(min(steps, (steps + _KNEES[mode]) / 2)))

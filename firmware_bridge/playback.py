@@ -177,7 +177,7 @@ class _H264Writer:
         self._container: Any = av.open(target.url, "w", target.format, options=dict(target.options))
         options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(max(round(frame_rate), 1))}
         self._stream = self._container.add_stream(
-            "h264", Fraction(frame_rate).limit_denominator(1001), options
+            "h264", Fraction(frame_rate).limit_denominator(1001), options=options
         )
         self._stream.codec_context.time_base = Fraction(1, 1_000_000)
 

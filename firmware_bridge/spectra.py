@@ -159,7 +159,7 @@ def without_ir_filter(sensor: Spectra) -> Spectra:
     """
     curves = sensor.resampled(WAVELENGTHS_NM).curves
     silicon = np.interp(WAVELENGTHS_NM, [620, 750, 850, 1000], [1.0, 0.65, 0.35, 0.03]) * curves[0].max()
-    dyes = [([600, 650], [0, 1]), ([640, 700, 810], [0, 0.3, 1]), ([640, 760, 820], [0, 0.15, 1])]
+    dyes = [([600, 650], [0.0, 1.0]), ([640, 700, 810], [0.0, 0.3, 1.0]), ([640, 760, 820], [0.0, 0.15, 1.0])]
     leaks = silicon * np.array([np.interp(WAVELENGTHS_NM, *dye) for dye in dyes])
     return Spectra(WAVELENGTHS_NM, sensor.names, np.maximum(curves, leaks))
 

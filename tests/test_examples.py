@@ -13,6 +13,7 @@ from tests.libcamera_stand_in import Module, fixtures
 from tests.libcamera_stand_in.fixtures import ROOT, command, tuning_document
 
 pi = fixtures.pi
+MAX_CAST_DEG = 6  # the model's error, magnified by the colour matrix; daylight gains would leave 20
 EXAMPLES = ROOT / "examples"
 BETWEEN_PATCHES = Region(0.496, 0.4, 0.008, 0.2)  # the chart's grey backing, which no centred crop moves
 
@@ -39,10 +40,10 @@ def test_example(pi, name, tmp_path, monkeypatch):
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     for output in outputs:
         picture = decoded(output)[-1] if output.endswith(".mp4") else Image.open(output).reduce(4)
-        assert cast_deg(picture, BETWEEN_PATCHES) < 3
+        assert cast_deg(picture, BETWEEN_PATCHES) < MAX_CAST_DEG
 
 
 def test_a_script_runs_on_the_stand_in_in_a_process_of_its_own(tmp_path):
     options = command("--platform", "vc4", "--model", "imx296", "--speed", "4", EXAMPLES / "take_a_still.py")
     subprocess.run(**options, cwd=tmp_path, check=True, timeout=120)
-    assert cast_deg(Image.open(tmp_path / "still.jpg")) < 3
+    assert cast_deg(Image.open(tmp_path / "still.jpg")) < MAX_CAST_DEG

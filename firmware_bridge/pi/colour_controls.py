@@ -32,7 +32,8 @@ class ColourControls:
     def take_over(self) -> None:
         """Colour controls that were pending before we came are not meant to override us."""
         with self._picam2.request_lock, self._lock:
-            self._replace_pending({})
+            self._yielded, self._overrides = False, []
+            self._replace_pending(self._wanted)
 
     def set_gains(self, gains: Gains) -> None:
         # Under request_lock no write can fall between picamera2's reading and clearing of the controls.

@@ -50,19 +50,19 @@ def _with_hooks(base: Any) -> type:
     class Picamera2(base):  # type: ignore[misc]
         @property
         def pre_callback(self) -> Any:
-            return self._awb_guest.chained(vars(self)["pre_callback"])
+            return self._awb_guest.chained(self.__dict__["pre_callback"])
 
         @pre_callback.setter
         def pre_callback(self, callback: Callback | None) -> None:
-            vars(self)["pre_callback"] = callback
+            self.__dict__["pre_callback"] = callback
 
         @property
         def controls(self) -> Any:
-            return vars(self)["controls"]
+            return self.__dict__["controls"]
 
         @controls.setter
         def controls(self, controls: Any) -> None:
-            taken, vars(self)["controls"] = vars(self)["controls"], controls
+            taken, self.__dict__["controls"] = self.__dict__["controls"], controls
             self._awb_guest.controls_taken(taken)
 
         def set_controls(self, controls: Any) -> None:

@@ -41,7 +41,12 @@ class JoinedCamera:
         self.sensor = _sensor(model, platform, tuning)
         greatest = float(np.max(picam2.camera_controls["ColourGains"][1]))
         self.gain_limits = (_MIN_GAIN, min(greatest, _PISP_MAX_GAIN) if platform == "pisp" else greatest)
-        self._controls, self._reader = ColourControls(picam2), FrameReader(picam2)
+        # An earlier guest's last word, such as restoring the stock white balance, may not have been sent yet.
+        earlier = hooks.guest_of(picam2)
+        self._controls: ColourControls = (
+            earlier._controls if isinstance(earlier, JoinedCamera) else ColourControls(picam2)
+        )
+        self._reader = FrameReader(picam2)
         self._listener: Listener | None = None
         self._callback = _Chained(self, None)
         self._failures: set[type] = set()

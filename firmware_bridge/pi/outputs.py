@@ -22,11 +22,12 @@ def stream_jpegs(picam2: Any, sink: Callable[[bytes], None]) -> Output:
 
 
 def record(picam2: Any, destination: str, frame_rate: float) -> Output:
-    size, rate = picam2.camera_config["main"]["size"], Fraction(frame_rate).limit_denominator(1001)
+    size = picam2.camera_config[picam2.encode_stream_name]["size"]
+    rate = Fraction(frame_rate).limit_denominator(1001)
     recording = Recording(destination, lambda target: _Muxer(target, size, rate), _QUEUE_FRAMES)
 
     def make_encoder() -> Any:
-        # A key frame every second or two, with its headers, lets a viewer join at any time.
+        # A key frame every second, with its headers, lets a viewer join at any time.
         return encoders.H264Encoder(repeat=True, iperiod=max(round(frame_rate), 1), framerate=rate)
 
     return _encode(picam2, make_encoder, recording, recording.write)

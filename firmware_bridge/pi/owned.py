@@ -111,6 +111,7 @@ def _tuning_file(settings: CameraSettings) -> str | None:
 
 def _open(number: int, tuning: str | None) -> Any:
     os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:WARN")
+    _forget_cameras()
     picam2, its_log = Picamera2.__new__(Picamera2), logging.getLogger("picamera2.picamera2")
     its_log.disabled, was_disabled = True, its_log.disabled  # it logs each failure as well as raising it
     try:
@@ -126,7 +127,7 @@ def _open(number: int, tuning: str | None) -> Any:
                 f"there is no camera {number} ({found} found): "
                 "check the cable, and list the cameras with rpicam-hello --list-cameras"
             ) from None
-        cause = error.__cause__ or error
+        cause = error.__context__ or error
         if "acquire" in str(cause).lower():
             raise CameraError(
                 f"camera {number} is busy: stop the program that has it, "
@@ -139,13 +140,20 @@ def _open(number: int, tuning: str | None) -> Any:
 
 
 def _discard(picam2: Any) -> None:
-    """picamera2 keeps a pipe and its list of cameras after a failure, which would spoil the next attempt."""
+    """picamera2 leaves a pipe open after a failure, and a service may try again for days."""
     if getattr(picam2, "is_open", False):
         picam2.close()
     elif hasattr(picam2, "notifymeread"):
         picam2.notifymeread.close()
         os.close(picam2.notifyme_w)
         picam2.camera = None
+        if Picamera2._cm.cameras.get(getattr(picam2, "camera_idx", None)) is picam2:  # as in 0.3.31
+            Picamera2._cm.cleanup(picam2.camera_idx)
+    _forget_cameras()
+
+
+def _forget_cameras() -> None:
+    """libcamera looks for cameras and tuning files only as its manager starts, and picamera2 keeps that."""
     if not Picamera2._cm.cameras:
         Picamera2._cm._cms = None
 
@@ -154,32 +162,41 @@ def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor) -> None:
     _check_controls(settings.controls, [*picam2.camera_controls, "FrameRate"])
     try:
         mode = _choose_mode(picam2.sensor_modes, settings)
-        width, height = mode["size"]
-        if not settings.still and width > _VIDEO_WIDTH:
-            width, height = _VIDEO_WIDTH, round(height * _VIDEO_WIDTH / width)
-        rates = settings.frame_rate or (None if settings.still else (_DARK_FRAME_RATE, _VIDEO_FRAME_RATE))
-        if not settings.frame_rate and "ExposureTime" in settings.controls and not settings.still:
-            rates = (
-                min(_DARK_FRAME_RATE, 1e6 / max(settings.controls["ExposureTime"], 1)),
-                _VIDEO_FRAME_RATE,
-            )
+        size = settings.size or (mode["size"] if settings.still else _video_size(mode["size"]))
         compress = platform_of(picam2) == "vc4" or sensor.black_level > _COMP1_FLOOR
         create = picam2.create_still_configuration if settings.still else picam2.create_video_configuration
         config = create(
-            main={"size": settings.size or (width, height)},
+            main={"size": size},
+            lores={"size": _video_size(size)} if settings.still else None,  # encoders can't take full size
             raw={"size": mode["size"], "format": str(mode["format"]) if compress else mode["unpacked"]},
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
             transform=Transform(hflip=settings.hflip, vflip=settings.vflip),
             buffer_count=2 if settings.still else 6,
             queue=False,
-            controls=({"FrameRate": rates} if rates else {}) | settings.controls,
-            encode="main",
+            controls=_frame_durations(settings) | settings.controls,
+            encode="lores" if settings.still else "main",
         )
         picam2.configure(config)
     except (RuntimeError, OSError, TypeError) as error:
         raise CameraError(
             f"the camera refused its settings ({error}): check them, or try a smaller size"
         ) from error
+
+
+def _video_size(size: tuple[int, int]) -> tuple[int, int]:
+    width = min(size[0], _VIDEO_WIDTH) // 64 * 64  # rows without padding
+    return width, round(size[1] * width / size[0]) // 2 * 2
+
+
+def _frame_durations(settings: CameraSettings) -> dict[str, tuple[int, int]]:
+    if settings.frame_rate:
+        shortest_us = longest_us = 1e6 / settings.frame_rate
+    elif settings.still:
+        return {}
+    else:
+        shortest_us = 1e6 / _VIDEO_FRAME_RATE
+        longest_us = max(1e6 / _DARK_FRAME_RATE, settings.controls.get("ExposureTime", 0))
+    return {"FrameDurationLimits": (round(shortest_us), round(longest_us))}
 
 
 def _check_controls(controls: dict[str, Any], known: list[str]) -> None:

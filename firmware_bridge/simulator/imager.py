@@ -81,7 +81,8 @@ class Imager:
         starts = self._random.integers(_NOISE_SAMPLES - width, size=height)
         electron = view.gain * (white - black) / FULL_WELL_ELECTRONS
         variances = self._noise**2 * np.array([electron, (READ_NOISE_ELECTRONS * electron) ** 2])
-        pixels = _digitise(signal, _noise_table(), starts, variances, black, white) << (layout.bits - bits)
+        pixels = _digitise(signal, _noise_table(), starts, variances, black, white)
+        pixels <<= layout.bits - bits
         return RawFrame(
             pack(pixels, mode.format, _STRIDE_MULTIPLE),
             mode.format,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 
-from firmware_bridge import spectra
+from firmware_bridge import catalogue, spectra
 from firmware_bridge.colour import Floats, Illuminant, log_chroma
 from firmware_bridge.errors import InputError, require_extra
 from firmware_bridge.image_files import read_image
@@ -79,7 +79,8 @@ class Photograph:
             image = file.image
             if isinstance(image, RawFrame):
                 image = demosaic(image, file.sensor, None).clip(0)
-            return cls.from_linear(image, light)
+            step = -(-image.shape[1] // _MAX_PICTURE_SIZE[0])
+            return cls.from_linear(image[::step, ::step], light)
         try:
             with Image.open(path) as picture:
                 picture.thumbnail(_MAX_PICTURE_SIZE)
@@ -122,7 +123,8 @@ class Studio:
 
     def __init__(self, sensor: Sensor) -> None:
         noir = sensor.name.endswith("_noir")
-        self._filtered = Sensor.named(sensor.name.removesuffix("_noir"), sensor.platform) if noir else sensor
+        sibling = catalogue.name_within(sensor.name.removesuffix("_noir"))
+        self._filtered = Sensor.named(sibling, sensor.platform) if noir and sibling else sensor
         self._filtered_curves = _matching_curves(self._filtered)
         self._curves = spectra.without_ir_filter(self._filtered_curves) if noir else self._filtered_curves
         self._locus = sensor.locus if not noir else None

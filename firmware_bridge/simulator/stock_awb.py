@@ -141,7 +141,7 @@ def _search_across(awb: Awb, kelvin: float, cost: Callable[[Floats, Floats], Flo
     before, after = _on_curve(awb, kelvin * (1 + _FINE_STEP * np.array([-5, 5])))
     normal = (after - before)[::-1] * (1, -1)
     if (length := np.linalg.norm(normal)) < 1e-3:
-        return (before + after) / 2
+        return np.asarray((before + after) / 2)
     count = min(max(round(100 * (awb.transverse_neg + awb.transverse_pos)) + 1, 3), 12)
     offsets = np.linspace(-awb.transverse_neg, awb.transverse_pos, count)
     kelvins = kelvin * (1 + _FINE_STEP * np.arange(-5 - count, 6 + count))
@@ -158,7 +158,8 @@ def _lowest(places: Floats, costs: Floats) -> Floats:
     near, far = (y1 - y0) * (x2 - x0), (y2 - y0) * (x1 - x0)
     curved = far - near > 5e-4
     vertex = x0 + (near * (x2 - x0) - far * (x1 - x0)) / np.where(curved, 2 * (near - far), 1)
-    return np.where(curved, vertex.clip(x0, x2), np.select([y0 < y2 - 1e-3, y2 < y0 - 1e-3], [x0, x2], x1))
+    downhill = np.select([y0 < y2 - 1e-3, y2 < y0 - 1e-3], [x0, x2], x1)
+    return np.asarray(np.where(curved, vertex.clip(x0, x2), downhill))
 
 
 @kernel

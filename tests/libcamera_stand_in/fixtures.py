@@ -26,6 +26,7 @@ class Pi:
     """A Pi with one IMX708, `module`, until others are plugged in."""
 
     def __init__(self, platform):
+        warnings.filterwarnings("ignore", "setDaemon", DeprecationWarning)  # in picamera2
         self.platform = platform
         self.plug_in(Module(speed=4))
 
@@ -39,8 +40,7 @@ class Pi:
 def pi(request, monkeypatch):
     """Runs the test on a Pi 4 and on a Pi 5, and closes the cameras that it leaves open."""
     require_picamera2()
-    monkeypatch.setattr(os, "environ", os.environ.copy())  # picamera2 leaves its tuning there
-    warnings.filterwarnings("ignore", "setDaemon", DeprecationWarning)  # in picamera2
+    monkeypatch.setenv("LIBCAMERA_RPI_TUNING_FILE", "")  # so that the one that picamera2 leaves is removed
     board = Pi(request.param)
     yield board
     for picam2 in list(board.Picamera2._cm.cameras.values()):

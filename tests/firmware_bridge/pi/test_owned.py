@@ -1,15 +1,17 @@
 import gc
+import io
 import threading
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from firmware_bridge.camera_settings import CameraSettings, open_camera
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.region import WHOLE, Region
-from tests.camera_checks import CARD, Watcher, cast_deg, mean_colour
+from tests.camera_checks import CARD, Watcher, cast_deg, decoded, mean_colour
 from tests.libcamera_stand_in import Module
 from tests.libcamera_stand_in.fixtures import tuning_document, wait_until
 
@@ -50,6 +52,21 @@ def test_pictures_have_our_gains_flips_and_controls(pi):
     assert cast_deg(picture.pixels, Region(1 - CARD.left - CARD.width, *CARD[1:])) < 0.7
     assert camera.picam2.capture_metadata()["FrameDuration"] == 250_000
     wait_until(lambda: camera.exposure_settled)
+
+
+def test_a_full_size_camera_streams_and_records_a_smaller_picture(pi, tmp_path):
+    pi.plug_in(Module("imx296", speed=4))
+    camera, jpegs = open_camera(CameraSettings(still=True)), []
+    camera.set_gains(camera.picam2.camera.pipeline.view.light.gains)
+    camera.stream_jpegs(jpegs.append)
+    camera.record(str(tmp_path / "v.mp4"))
+    camera.start()
+    assert camera.take_picture(60).pixels.shape == (1088, 1456, 3)
+    wait_until(lambda: len(jpegs) > 1)
+    camera.close()
+    picture = Image.open(io.BytesIO(jpegs[-1]))
+    assert picture.size == (1280, 956)
+    assert max(cast_deg(picture), cast_deg(decoded(tmp_path / "v.mp4")[-1])) < 1
 
 
 def test_an_ov5647_keeps_its_shadows(pi):

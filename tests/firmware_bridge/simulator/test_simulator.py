@@ -3,6 +3,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from awb.thumbnail import make_thumbnail
@@ -145,6 +146,11 @@ def test_scenes_from_an_array_and_from_a_file(tmp_path):
 
     Image.new("RGB", (8, 8), (120, 120, 120)).save(path := tmp_path / "grey.png")
     assert angle_deg(studio.view(path, "shade").image, relit.light).max() < 0.05
+    tifffile.imwrite(linear := tmp_path / "linear.tiff", (image * 65535).astype(np.uint16))
+    assert (
+        angle_deg(studio.view(Photograph.from_file(linear, taken_in), "shade").image[1:], relit.light).max()
+        < 0.05
+    )
     path.write_text("no picture")
     with pytest.raises(InputError, match="can't be a scene"):
         studio.view(path, "shade")
