@@ -74,12 +74,12 @@ def service_of(config: Config) -> Client | None:
 
 def as_options(args: argparse.Namespace, names: tuple[str, ...]) -> str:
     """Those of `names` that were given, as a user types them."""
-    return ", ".join(f"--{name.replace('_', '-')}" for name in options._given(args, names))
+    return ", ".join(f"--{name.replace('_', '-')}" for name in options.given(args, names))
 
 
 def replay_options(args: argparse.Namespace) -> ReadOptions | None:
     """For replayed files that don't describe themselves. None spares other cameras the import of file readers."""
-    return options.read_options_from(args) if options._given(args, _OF_FILES) else None
+    return options.read_options_from(args) if options.given(args, _OF_FILES) else None
 
 
 def open_for_a_moment(args: argparse.Namespace, config: Config) -> VideoCamera:
@@ -98,7 +98,7 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
             raise InputError(
                 f"awb run has the camera, with its own settings: leave out {refused}, or stop it"
             )
-        yield RemoteBalance(client, options._given(args, _METERING))
+        yield RemoteBalance(client, options.given(args, _METERING))
         return
 
     from awb.balance import Balance

@@ -57,7 +57,9 @@ def run(args: argparse.Namespace) -> None:
         with closing(Service(config, live.replay_options(args))) as service:
             # The token is for a person at a terminal, not for a log.
             link = (
-                service.entry.login_link if sys.stderr.isatty() else f"{service.entry.url} (see awb status)"
+                service.entry.login_link
+                if sys.stderr.isatty()
+                else f"{service.entry.page_url} (see awb status)"
             )
             print(f"awb: {service.entry.name} is on {link}", file=sys.stderr)
             report = _print_changes if args.json else _print_news
@@ -65,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _with_outputs(config: Config, args: argparse.Namespace) -> Config:
-    timelapse = (asdict(config.timelapse) if config.timelapse else {}) | options._given(
+    timelapse = (asdict(config.timelapse) if config.timelapse else {}) | options.given(
         args, ("folder", "interval_s")
     )
     if timelapse and "folder" not in timelapse:
@@ -73,7 +75,7 @@ def _with_outputs(config: Config, args: argparse.Namespace) -> Config:
     return replace(
         config,
         camera=replace(config.camera, still=config.camera.still or args.full_size),
-        web=convert(asdict(config.web) | options._given(args, ("host", "port")), WebSettings),
+        web=convert(asdict(config.web) | options.given(args, ("host", "port")), WebSettings),
         video=convert({"record": args.record}, VideoSettings) if args.record else config.video,
         timelapse=convert(timelapse, TimelapseSettings) if timelapse else None,
     )

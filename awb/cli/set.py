@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from awb.web.client import Client
 
-    changes = options._given(args, Settings.__struct_fields__)
+    changes = options.given(args, Settings.__struct_fields__)
     if not (changes or args.lock or args.unlock or args.profile):
         raise InputError("there is nothing to set: give --lock, --unlock, --profile NAME or a setting")
     entry, *others = status.services(args.camera)

@@ -28,13 +28,14 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     name: str  # such as "camera0"; fit for a file's name
     source: str  # as camera_key spells it
-    url: str
+    url: str  # for programs on this machine
+    page_url: str  # for people, who may be on another
     token: str
 
     @property
     def login_link(self) -> str:
         """Browsers never send the part after #, so the token reaches no proxy's log."""
-        return f"{self.url}#token={self.token}"
+        return f"{self.page_url}#token={self.token}"
 
 
 class Claim:
@@ -62,11 +63,11 @@ class Claim:
                 _report(error)
             break
 
-    def publish(self, url: str) -> Entry:
+    def publish(self, url: str, page_url: str) -> Entry:
         """The token outlasts a restart, so that browsers stay logged in."""
         before = read_entry(self._path)
         token = before.token if before and before.token else secrets.token_urlsafe(24)
-        entry = Entry(name=self.name, source=self._source, url=url, token=token)
+        entry = Entry(name=self.name, source=self._source, url=url, page_url=page_url, token=token)
         if entry != before and self._lock:
             try:
                 write_atomically(self._path, msgspec.json.encode(entry) + b"\n", mode=_mode())

@@ -30,7 +30,7 @@ class Service:
         with ExitStack() as parts:
             claim = parts.enter_context(closing(Claim(config.camera.source)))
             listening = parts.enter_context(closing(Listening(config.web, config.camera.source)))
-            self.entry = claim.publish(listening.url)
+            self.entry = claim.publish(listening.url, listening.page_url)
             self.session = parts.enter_context(closing(Session(config, read_options)))
             if config.timelapse:
                 self.timelapse = Timelapse(self.session, config.timelapse, claim.name)

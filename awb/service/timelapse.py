@@ -14,6 +14,7 @@ from datetime import datetime
 from pathlib import Path
 
 from awb.config import TimelapseSettings
+from awb.records import LogOnce
 from awb.service.session import Session
 from awb.service.waiting import wait_until_ready
 from firmware_bridge.errors import CameraError
@@ -113,6 +114,7 @@ class Timelapse:
         self._session, self.settings = session, settings
         self.album = Album(Path(settings.folder).expanduser(), camera, f".{settings.format}")
         self._closed, self._saving = threading.Event(), threading.Lock()
+        self._warn = LogOnce()
         threading.Thread(target=self._run, name="awb-timelapse", daemon=True).start()
 
     def close(self) -> None:
@@ -131,7 +133,9 @@ class Timelapse:
             due_s = due_s or time.monotonic()
             try:
                 self._shoot()
-            except CameraError:  # the session reports it, and reopens the camera
+            except Exception as error:  # a month's pictures must not end with one frame
+                if not isinstance(error, CameraError):  # the session reports those, and reopens the camera
+                    self._warn(f"the timelapse could not take a picture ({error!r}); still trying")
                 self._closed.wait(_RETRY_S)
                 continue
             due_s += interval_s * (math.floor((time.monotonic() - due_s) / interval_s) + 1)

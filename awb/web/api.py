@@ -23,7 +23,7 @@ Json = dict[str, Any]
 
 
 class Body(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """An empty request."""
+    """A request's JSON."""
 
 
 class Patch(Body, frozen=True):
@@ -95,12 +95,12 @@ class Api(Handler):
         return {"scenes": self.balance.scenes.names()}
 
     def lock(self, values: Json) -> Json:
-        convert(values, Body)
+        _check_empty(values)
         self.balance.lock()
         return self.status()
 
     def unlock(self, values: Json) -> Json:
-        convert(values, Body)
+        _check_empty(values)
         self.balance.unlock()
         return self.status()
 
@@ -137,6 +137,11 @@ class Api(Handler):
     def forget(self, values: Json) -> Json:
         self.balance.scenes.forget(convert(values, Named).name)
         return self.scenes()
+
+
+def _check_empty(values: Json) -> None:
+    if values:
+        raise InputError("this address takes no values: send them to api/settings")
 
 
 _READINGS: dict[str, Callable[[Api], Json]] = {

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from awb.estimator import Estimate
+from awb.estimate import Estimate
 from awb.service.registry import Entry
 from awb.settings import Settings
 from awb.status import State, Status

@@ -9,8 +9,8 @@ from awb.status import Status
 from firmware_bridge.colour import log_chroma
 from firmware_bridge.sensor import Sensor
 
-BINS = 64
-_REACH = 1.5  # each way from the middle
+BINS = 48
+_REACH = 1.25  # each way from the middle
 _MIDDLE_K = 4000.0
 _CURVE_K = (2000, 2250, 2500, 2750, 3000, 3500, 4000, 4500, 5000, 5500, 6500, 8000, 10000, 15000)
 

@@ -11,6 +11,7 @@ from awb.config import WebSettings, camera_key
 from firmware_bridge.errors import InputError
 
 FIRST_PORT = 8080  # mjpg-streamer's, where printer software looks for its first camera
+_LOOPBACKS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # the way to a server that listens everywhere
 _SEND_BUFFER_BYTES = 128 << 10  # a slow viewer should skip pictures, not watch old ones
 
 
@@ -29,8 +30,9 @@ class Listening:
         for listener in self.sockets:
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         host, port, *_ = self.sockets[0].getsockname()
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self.url = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+        self.url = self.page_url = _url(_LOOPBACKS.get(host, host), port)
+        if host in _LOOPBACKS:
+            self.page_url = _url(f"{socket.gethostname().partition('.')[0]}.local", port)
 
     def close(self) -> None:
         for listener in self.sockets:
@@ -45,3 +47,7 @@ def _bound(settings: WebSettings, usual_port: int) -> list[socket.socket]:
         if settings.port is None and error.errno == errno.EADDRINUSE:
             return bind_sockets(0, settings.host)
         raise
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

@@ -77,9 +77,13 @@ class Feed:
     def _put(self, jpeg: bytes) -> None:
         """On the encoder's thread."""
         head = f"Content-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\nX-Timestamp: {time.time():.6f}\r\n\r\n"
-        self._part = b"".join((head.encode(), jpeg, f"\r\n--{_BOUNDARY}\r\n".encode()))
+        part = b"".join((head.encode(), jpeg, f"\r\n--{_BOUNDARY}\r\n".encode()))
         with suppress(RuntimeError):  # the server has closed
-            self._loop.call_soon_threadsafe(self._fresh.notify_all)
+            self._loop.call_soon_threadsafe(self._publish, part)
+
+    def _publish(self, part: bytes) -> None:
+        self._part = part
+        self._fresh.notify_all()
 
 
 class Pictures(Handler):
@@ -91,7 +95,16 @@ class Pictures(Handler):
         return feed
 
     async def get(self, action: str) -> None:
-        await (self._stream() if action == "stream" else self._snapshot())
+        try:
+            await (self._stream() if action == "stream" else self._snapshot())
+        except (
+            StreamClosedError,
+            TimeoutError,
+            asyncio.CancelledError,
+        ):  # it left or stalled, or we are stopping
+            self._is_gone = True
+        if self._is_gone:
+            self.detach().close()
 
     head = get
 
@@ -103,11 +116,15 @@ class Pictures(Handler):
         kind = self.get_query_argument("format", "jpg").lower().replace("jpeg", "jpg")
         if kind not in _TYPES:
             raise Refusal(400, f"there is no such format: choose from {', '.join(_TYPES)}")
+        if kind != "jpg" and not self.is_authorised:
+            raise Refusal(403, f"a {kind} is slow to make, so it needs the token: send it as X-Token")
         data, gains = await self.feed.snapshot(kind)
         self.set_header("Content-Type", _TYPES[kind])
         if gains:
             self.set_header("X-Colour-Gains", f"{gains.red},{gains.blue}")
-        self.finish(data)
+        self.set_header("Content-Length", len(data))
+        self.flush()  # or each asker's headers would be joined to a copy of the picture
+        await self._send(data)
 
     async def _stream(self) -> None:
         self.set_header("Content-Type", f"multipart/x-mixed-replace;boundary={_BOUNDARY}")
@@ -115,12 +132,13 @@ class Pictures(Handler):
         if self.request.method == "HEAD":
             return
         async with self.feed.watching():
-            with suppress(StreamClosedError, TimeoutError):
-                part: bytes | None = f"--{_BOUNDARY}\r\n".encode()
-                while not self._is_gone:
-                    if part:
-                        self.write(part)
-                        await asyncio.wait_for(self.flush(), STALLED_VIEWER_S)
-                    part = await self.feed.next_part(part)
-            if not self._is_gone:
-                self.detach().close()
+            part: bytes | None = f"--{_BOUNDARY}\r\n".encode()
+            while not self._is_gone:
+                if part:
+                    await self._send(part)
+                part = await self.feed.next_part(part)
+
+    async def _send(self, data: bytes) -> None:
+        self.write(data)
+        async with asyncio.timeout(STALLED_VIEWER_S):
+            await self.flush()

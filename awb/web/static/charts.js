@@ -2,7 +2,7 @@
 
 const SPANS_S = [120, 300, 600, 1200, 3600];
 const GAP_S = 10;
-const LABELLED_K = [2500, 4000, 6500, 10000];
+const LABELLED_K = [2500, 4000, 8000];
 
 function add(parent, tag, attributes, text = "") {
   const node = document.createElementNS(parent.namespaceURI, tag);
@@ -78,7 +78,7 @@ export function drawHistogram(svg, { bounds, size, bins, curve, estimate, applie
       width: (width - 19) / size,
       height: (height - 19) / size,
       fill: `rgb(${fill})`,
-      opacity: 0.15 + 0.7 * Math.sqrt(count / most),
+      opacity: 0.2 + 0.7 * Math.sqrt(count / most),
     });
   }
 
