@@ -36,6 +36,7 @@ with picamera2.Picamera2() as camera, awb.attach(camera) as balance:
     camera.start()
     assert balance.wait_until_settled(30)
     balance.save_profile("from a script")'
+    same "" "$(find "$ROOT/home" "$ROOT/root" -name .onnxruntime)" # where its telemetry would queue
     passed "it installs, and a user's commands and scripts work"
 
     same "every kernel is compiled (0 just now)" "$(inside systemd-run --quiet --pipe --uid nobody \
@@ -53,7 +54,7 @@ check_services() {
     same "active enabled active" "$(service 0 ActiveState) $(service 0 UnitFileState) $(service 1 ActiveState)"
     passed "a second run reuses the install, and starts a service for each camera"
 
-    as_pi awb status
+    as_pi awb status | grep -c 'log in' | grep -qx 2
     as_pi awb doctor | grep '^ok *service'
     as_pi awb measure --save "from the service"
     as_pi awb scenes teach garden
@@ -69,7 +70,8 @@ check_services() {
     until [[ $(service 0 NRestarts) == 1 && $(service 0 ActiveState) != activating ]]; do sleep 1; done
     same active "$(service 0 ActiveState)"
     same "" "$(find "$ROOT/var/cache/pi-awb" -name '*.nbi')"
-    inside journalctl --no-pager --identifier pi-awb
+    inside journalctl --no-pager --identifier pi-awb | tee "$SCRATCH/journal"
+    (($(wc -l <"$SCRATCH/journal") < 10)) || fail "its log is not quiet"
     passed "sandboxed, it shares its state, feeds the watchdog, stops with status 0 and comes back from a crash"
 }
 
@@ -93,7 +95,8 @@ check_uninstall() {
     inside "$INSTALL" --uninstall
     same "/etc/pi-awb /srv/pi-awb /var/lib/pi-awb" "$(leftovers | xargs)"
     same 0.toml "$(ls "$ROOT/etc/pi-awb")"
-    same "" "$(inside find /srv /var/lib -nouser)$(grep pi-awb "$ROOT"/etc/{passwd,group})"
+    same "" "$(inside find /srv /var/lib -nouser)"
+    grep pi-awb "$ROOT"/etc/{passwd,group} && fail "its user is still there"
     same inactive "$(service 0 ActiveState)"
     [[ -s $ROOT/srv/pi-awb/mine.jpg ]] || fail "a picture was lost"
     inside "$INSTALL" --uninstall >/dev/null
