@@ -14,6 +14,7 @@ from awb.predictor import Predictor
 from awb.thumbnail import Image, Sample, sample, totals
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
+from firmware_bridge.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
 from firmware_bridge.sensor import Sensor
 
 # Below this mean level (one step of a 10-bit sensor), an error in the black level outweighs the light.
@@ -23,6 +24,7 @@ MAX_CLIPPED = 0.9  # of the cells
 TOO_DARK = "too dark to judge: add light, or raise the exposure"
 SATURATED = "saturated: lower the exposure"
 
+_TINT_MARGIN = 0.015
 _NEUTRAL = Illuminant(1 / 3, 1 / 3, 1 / 3)
 
 
@@ -60,7 +62,12 @@ class Estimator:
         light, confidence = self.predictor.predict(view.cells, self.sensor, lux)
         if not (light.r > 0 and light.g > 0 and light.b > 0 and confidence >= 0):
             return self.no_estimate("the model gave no valid colour: fit it again, or use the default one")
-        return Estimate.of(light, self.sensor, confidence)
+        kelvin, tint = self.sensor.temperature_and_tint(light)
+        if kelvin is not None and tint is not None:
+            # A model learns its confidence from ordinary lights, so it must fall for any other.
+            margin = (MAX_TINT - abs(tint)) / _TINT_MARGIN if MIN_KELVIN < kelvin < MAX_KELVIN else 0
+            confidence *= min(max(margin, 0.1), 1)
+        return Estimate(light, kelvin, tint, confidence)
 
     def no_estimate(self, problem: str) -> Estimate:
         return Estimate.of(self.sensor.white or _NEUTRAL, self.sensor, 0.0, problem)

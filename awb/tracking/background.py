@@ -15,14 +15,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from awb.tracking.view import SHOT, SLOPE, Blocks, U, V, View, colours, median
+from firmware_bridge.colour import Floats
 from firmware_bridge.compiled import inlined, kernel
 
 NOTICEABLE = 0.012  # a third of a degree
 
 _TOLERANCE = 0.035  # of a block's colour and slope, before noise
 _NOISE_RANGE = (1e-7, 2e-4)  # variance × level: from none, to a small sensor at 16× gain
-_TEXTURED = 0.04
-_MOST, _SOME, _FEW = 0.6, 0.07, 0.02  # shares of the blocks
+_LARGEST_LAMP_STEP = 1.2  # from shade to tungsten
+_TEXTURED = 0.02
+_MOST, _SOME, _FEW = 0.6, 0.09, 0.02  # shares of the blocks
 
 
 class Change(Enum):
@@ -76,51 +78,51 @@ class Background:
         return Match(jolt, drift, matching / common, fresh / count, 4 / math.sqrt(max(weights, 1e4)))
 
     def follow(self, view: View, match: Match) -> float:
-        """Take a quiet frame in. Returns the share of the blocks that were remembered anew."""
+        """Take a quiet frame in; see `absorb`."""
         self.shift += match.drift
-        if match.fresh < _FEW:
-            return 0.0
-        self.absorb(view)
-        return match.fresh
+        return self.absorb(view) if match.fresh >= _FEW else 0.0
 
-    def absorb(self, view: View) -> None:
-        _absorb(view.blocks, self._blocks, self.shift, self._noise)
+    def absorb(self, view: View) -> float:
+        """Remember the blocks that differ. Returns the share of all that clearly show something new."""
+        return _absorb(view.blocks, self._blocks, self.shift, self._noise) / len(view.blocks[SHOT])
 
     def explain(self, view: View, match: Match) -> tuple[Change, complex]:
         """What happened in a frame that is not quiet, and by how much the light moved if that was it."""
         if match.jolt is None:
             return Change.VIEW, 0j
         common = (view.blocks[SHOT] > 0) & (self._blocks[SHOT] > 0)
-        now, then = view.blocks[:, common], self._blocks[:, common]
-        ratios = colours(now) - colours(then) - self.shift
+        now, then = view.blocks[:, common], self.blocks[:, common]
+        new, old = colours(now), colours(then)
         tolerance = _TOLERANCE + 3 * np.sqrt(self._noise * (now[SHOT] + then[SHOT]))
-        textured = np.maximum(abs(now[SLOPE]), abs(then[SLOPE])) > _TEXTURED + tolerance / 4
-        kept = abs(now[SLOPE] - then[SLOPE]) < 0.4 * abs(then[SLOPE])
+        textured, kept = _texture(now[SLOPE], then[SLOPE], tolerance)
+        step, still = median(new - old), abs(new - old) < tolerance
 
-        def share(blocks: NDArray[np.bool_]) -> tuple[float, bool]:
-            """Their share, or 0 if their texture shows them to be other surfaces; and whether they have any."""
-            count, witnesses = np.count_nonzero(blocks), np.count_nonzero(blocks & textured)
-            if witnesses < max(5, 0.1 * count):
-                return count / len(blocks), False
-            return (
-                count / len(blocks) if np.count_nonzero(blocks & textured & kept) > 0.4 * witnesses else 0
-            ), True
-
-        step = median(ratios)
         # Under another lamp, strong colours move by more or less than grey does.
-        moved = abs(ratios - step) < tolerance + 0.25 * abs(step)
-        still = (abs(ratios) < tolerance) & ~(moved & (abs(step) > NOTICEABLE))
-        (moved_share, moved_proven), (still_share, still_proven) = share(moved), share(still)
-        # A window or a screen keeps its colour when a lamp is switched, so a few blocks may stay.
-        if (
-            moved_share > 0.5
-            and abs(step) > NOTICEABLE
-            and still_share < (moved_share / 2 if moved_proven else _SOME)
-        ):
-            return Change.LIGHT, step
-        if still_share >= (_SOME if still_proven else 1.5 * _SOME):
-            return Change.SUBJECT, 0j
-        return Change.VIEW, 0j
+        moved = abs(new - old - step) < tolerance + 0.25 * abs(step)
+        if abs(step) > NOTICEABLE and moved.mean() > 0.5:
+            stayed, witnesses = (still & ~moved).mean(), (moved & textured).mean()
+            is_flat, same_surfaces = witnesses < 0.1 * moved.mean(), (moved & kept).mean() > 0.4 * witnesses
+            if stayed < _SOME / 2 and (is_flat or same_surfaces):
+                return Change.LIGHT, step
+            # A window or a screen keeps its colour when a lamp is switched. A lamp, unlike paint, keeps variety.
+            is_lamp = abs(step) < _LARGEST_LAMP_STEP and new[moved].std() > 0.6 * old[moved].std()
+            if stayed < moved.mean() / 2 and same_surfaces and not is_flat and is_lamp:
+                return Change.LIGHT, step
+
+        # Some blocks match by chance; as many would if they were shuffled.
+        turn = len(old) // 3
+        by_chance = (abs(new - np.roll(old, turn)) < tolerance) & _texture(
+            now[SLOPE], np.roll(then[SLOPE], turn), tolerance
+        )[1]
+        is_proven = (still & kept).mean() > _FEW + 3 * by_chance.mean()
+        is_plain_backdrop = still.mean() > _SOME and (still & textured & ~kept).mean() < 0.2 * still.mean()
+        return Change.SUBJECT if is_proven or is_plain_backdrop else Change.VIEW, 0j
+
+
+def _texture(now: Floats, then: Floats, tolerance: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Of two sets of slopes: where either shows an edge, and where both show the same one."""
+    textured = np.maximum(abs(now), abs(then)) > _TEXTURED + tolerance / 4
+    return textured, textured & (abs(now - then) < 0.4 * abs(then))
 
 
 def shifted(blocks: Blocks, shift: complex) -> Blocks:
@@ -168,8 +170,12 @@ def _compare(
 
 
 @kernel
-def _absorb(now: Blocks, then: Blocks, shift: complex, noise: float) -> None:
+def _absorb(now: Blocks, then: Blocks, shift: complex, noise: float) -> int:
+    """Counts only the blocks that noise could not have changed so much."""
+    changed = 0
     for i in range(now.shape[1]):
         if now[SHOT, i] > 0 and not (then[SHOT, i] > 0 and _difference(now, then, i, shift, noise)[3]):
+            changed += then[SHOT, i] == 0 or not _difference(now, then, i, shift, 6 * noise)[3]
             then[U, i], then[V, i] = now[U, i] - shift.real, now[V, i] - shift.imag
             then[SLOPE, i], then[SHOT, i] = now[SLOPE, i], now[SHOT, i]
+    return changed

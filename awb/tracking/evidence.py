@@ -37,21 +37,26 @@ class Evidence(NamedTuple):
     def light(self) -> complex:
         return self.colour + self.correction
 
-    def advantage_of(self, later: Evidence) -> tuple[float, bool]:
+    def advantage_of(self, later: Evidence, usual: complex | None) -> tuple[float, bool]:
         """How many times more a later picture of the same place is worth, and whether its subject differs.
 
         A plain, strongly coloured object is the commonest way to mislead an estimate. So a picture loses
-        when one arrives, and gains when one leaves.
+        when one arrives, and gains when one leaves. Colours are judged under whichever of the two
+        estimates is nearer to the `usual` light, since the other may have taken such an object for grey.
         """
         travel, advantage = later.shift - self.shift, (later.quality / self.quality) ** 2
         then, now = colours(shifted(self.blocks, travel)), colours(later.blocks)
         common = (later.blocks[SHOT] > 0) & (self.blocks[SHOT] > 0)
-        changed = common & (abs(now - then) > 0.15 + 0.35 * abs(travel))
+        noise = 0.015 * np.sqrt(later.blocks[SHOT] + self.blocks[SHOT])  # at high gain, in dark blocks
+        changed = common & (abs(now - then) > np.maximum(noise, 0.15) + 0.35 * abs(travel))
         share = int(changed.sum()) / max(int(common.sum()), 1)
         if share < 0.03 + 0.1 * abs(travel):
             return advantage, False
-        arrived, left = (plainness(values[changed], self.light + travel) for values in (now, then))
-        return advantage * (1 - arrived) ** 2 / (1 - 0.9 * share * left) ** 2, True
+        light = self.light + travel
+        if usual is not None and abs(later.light - usual) < abs(light - usual) - _STRONG_COLOUR:
+            light = later.light
+        arrived, left = (plainness(values[changed], light) for values in (now, then))
+        return advantage * min(1.5 * (1 - arrived), 1) ** 2 / (1 - 0.9 * share * left) ** 2, True
 
     def after(self, light: complex, quality: float) -> tuple[Evidence, float]:
         """This picture of an unrelated view, corrected by the light so far; and the chance that it is that light.

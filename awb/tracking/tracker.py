@@ -22,9 +22,10 @@ from awb.tracking.view import Blocks, View, colour_of, dominant, light_of
 
 _AVERAGED_FRAMES = 8
 _REST_S = 0.2  # between full estimates of a changing subject
-_MARGIN = 2.0  # by which a picture must be better to replace the evidence
+_MARGIN = 3.0  # by which a picture must be better to replace the evidence
 _IMPROVING_S = 2.0  # after a replacement, any better picture will do for this long
 _POOR = 0.2  # a quality
+_USUAL_K = 4200
 
 # How far the light moves before the evidence begins to be out of date, and before it wholly is. A slow
 # change keeps it for longer, since that holds a timelapse's colours stiller than any new estimate could.
@@ -47,7 +48,8 @@ class _Place:
     background: Background
     evidence: Evidence
     began_s: float = -math.inf
-    improved_s: float = -math.inf
+    believed_s: float = -math.inf  # when the evidence was taken
+    open_until_s: float = -math.inf  # until when any better picture replaces it
     averaged: int = _AVERAGED_FRAMES
     pace_s: float | None = None  # at which the evidence was taken up
     is_remembered: bool = False  # from another process, and not seen since
@@ -66,6 +68,7 @@ class Tracker:
         self.problem = ""  # why the light is being held
         self.advice = ""
         self.infrared = False
+        self._usual = colour_of(estimator.sensor.illuminant_at(_USUAL_K)) if estimator.sensor.locus else None
         self._place = memory and _Place(
             memory.light, Background(memory.background), memory.evidence, is_remembered=True
         )
@@ -109,13 +112,12 @@ class Tracker:
         else:
             change, step = place.background.explain(view, match) if place else (Change.VIEW, 0j)
             if place and change is Change.SUBJECT:
-                place.background.absorb(view)
-                self._news += 1
+                self._news += place.background.absorb(view)
                 pace_s = self._stay(place, frame)
             elif place and change is Change.LIGHT:
                 pace_s = self._relight(place, frame, step, sudden=not SLOW_FRAME_S <= elapsed_s < math.inf)
             else:
-                pace_s = self._start_over(frame, self._estimate(frame, 0j))
+                pace_s = self._start_over(frame, self._estimate(frame, 0j), match.jolt)
         if self._place and not self.problem:
             self._place.pace_s = pace_s
             self.gate.caught_up()
@@ -126,8 +128,8 @@ class Tracker:
         """The same place under much the same light: estimate only if there is something new to see."""
         shift, exposure = place.background.shift, self._estimated_level / frame.view.level
         was_holding, self.problem = bool(self.problem), ""
-        is_fresh = place.averaged < _AVERAGED_FRAMES and self._time_s < place.improved_s + 1
-        if is_fresh and not self._news and 0.8 < exposure < 1.25:
+        is_fresh = place.averaged < _AVERAGED_FRAMES and self._time_s < place.believed_s + 1
+        if is_fresh and self._news < 0.01 and 0.8 < exposure < 1.25:
             place.averaged += 1  # a few frames of one view average its noise away
             old = place.evidence
             error = (self._estimate(frame, shift).colour - old.colour - (shift - old.shift)) / place.averaged
@@ -137,7 +139,12 @@ class Tracker:
         is_news = self._news > 0.03 or abs(shift - self._estimated_shift) > 0.03 or not 0.5 < exposure < 2
         if not (was_holding or (is_news and self._time_s >= self._estimated_s + _REST_S)):
             return None
-        return GENTLY_S if self._weigh(place, frame, self._estimate(frame, shift), _SLOW_TRAVEL) else None
+        is_moving, new = self._news > 0.25, self._estimate(frame, shift)
+        if is_moving and (span := new.light - place.evidence.light):
+            # Gradients that slide by pass for a drift of the light, which no estimate bears out.
+            along = ((place.light - place.evidence.light) / span).real
+            place.light = place.evidence.light + min(max(along, 0), 1) * span
+        return GENTLY_S if self._weigh(place, frame, new, _SLOW_TRAVEL) else None
 
     def _relight(self, place: _Place, frame: _Frame, step: complex, *, sudden: bool) -> float | None:
         """The same place under another light."""
@@ -162,11 +169,11 @@ class Tracker:
         old = place.evidence
         travel = new.shift - old.shift
         staleness = min(max((abs(travel) - limits[0]) / (limits[1] - limits[0]), 0), 1)
-        advantage, new_subject = old.advantage_of(new)
+        advantage, new_subject = old.advantage_of(new, self._usual)
         if new_subject:
-            margin = 1 if self._time_s < place.improved_s + _IMPROVING_S else _MARGIN
-            share = float(advantage * (1 + 7 * staleness) > margin)
-        elif advantage > _MARGIN**2:
+            margin = 1.1 if self._time_s < place.open_until_s else _MARGIN
+            share = float(advantage * (1 + 10 * staleness) > margin)
+        elif advantage > 1.5 * _MARGIN:
             share = 1.0
         else:
             share, new = staleness * min(advantage / 0.25, 1), new._replace(correction=old.correction)
@@ -175,10 +182,13 @@ class Tracker:
         if share < 1 and not self.infrared:
             place.light = (1 - share) * (old.light + travel) + share * new.light
             return False
-        place.light, place.evidence, place.improved_s, place.averaged = new.light, new, self._time_s, 1
+        place.light, place.evidence, place.averaged = new.light, new, 1
+        place.believed_s, place.open_until_s = self._time_s, self._time_s + _IMPROVING_S * new_subject
         return True
 
-    def _start_over(self, frame: _Frame, new: Evidence, *, afresh: bool = False) -> float | None:
+    def _start_over(
+        self, frame: _Frame, new: Evidence, jolt: complex | None = None, *, afresh: bool = False
+    ) -> float | None:
         """A view that shares nothing with the last."""
         if self._is_strange(frame.view):
             return self._hold(oddities.STRANGE)
@@ -186,11 +196,18 @@ class Tracker:
         if old and not (afresh or self.infrared):
             known, values = old.evidence.quality, frame.view.colours
             is_plain = max(plainness(values, old.light), dominant(values)[1] - 0.2) > 0.7
-            if is_plain and new.quality < min(known, 0.3):
+            is_unlikely = (
+                self._usual is not None
+                and abs(new.light - self._usual) > max(abs(old.light - self._usual), 0.6) + 0.3
+            )
+            if is_plain and (is_unlikely or new.quality < min(known, 0.3)):
                 return self._hold(oddities.PLAIN)
             if not old.is_remembered or new.quality < min(known / 2, _POOR):
                 new, same_light = new.after(old.light, known)
-                is_panning = self._time_s < old.began_s + 0.5
+                # A moving camera sees a new view in every frame; in it, a lamp shows as a jolt of all colours.
+                leap = new.light - old.light
+                is_lamp = jolt is not None and abs(jolt - leap) < 0.5 * abs(leap) > 0.05
+                is_panning = self._time_s < old.began_s + 0.5 and not is_lamp
                 if self.problem:
                     pace_s = QUICKLY_S
                 elif known < _POOR or is_panning:
@@ -198,7 +215,11 @@ class Tracker:
                 elif same_light > 0.3:
                     pace_s = SMOOTHLY_S
         background = Background(frame.view.blocks, new.shift)
-        self._place, self.problem = _Place(new.light, background, new, self._time_s, self._time_s, 1), ""
+        now_s = self._time_s
+        self._place, self.problem = (
+            _Place(new.light, background, new, now_s, now_s, now_s + 1.5 * _REST_S, 1),
+            "",
+        )
         return pace_s
 
     def _hold(self, problem: str) -> float | None:

@@ -12,7 +12,11 @@ from tests.benchmarks.harness import Row, seconds
 from tests.photographs import view
 from tests.raw_reference import write_dng
 
-DECODE = "import rawpy, sys, pathlib\nfor p in pathlib.Path(sys.argv[1]).iterdir(): rawpy.imread(str(p)).raw_image_visible"
+DECODE = """
+import pathlib, sys, rawpy
+for path in pathlib.Path(sys.argv[1]).iterdir():
+    rawpy.imread(str(path)).raw_image_visible
+"""
 
 
 def command(*arguments):

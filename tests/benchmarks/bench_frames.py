@@ -1,15 +1,18 @@
 """Raw frames to gains, and the live loop's share of that."""
 
+from functools import cache
 from itertools import count, cycle
 
 import cv2
 import numpy as np
 
 import awb
+from awb.thumbnail import make_thumbnail
 from firmware_bridge.camera import Capture
 from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
 from tests.benchmarks.harness import Row, seconds, versus
+from tests.libcamera_stand_in import plug_in
 from tests.photographs import SENSOR, view
 
 FORMATS = ("SRGGB10_CSI2P", "SRGGB12_CSI2P", "SRGGB10", "SRGGB16", "SRGGB8", "RGGB_PISP_COMP1")
@@ -31,8 +34,7 @@ def numpy_grey_world(frame):
     """Unpack, then take the channel means: the usual recipe. For COMP1, picamera2 does the unpacking."""
     (width, height), data = frame.size, frame.buffer[:, : frame.layout.row_bytes(frame.size[0])]
     if frame.format.endswith("COMP1"):
-        pixels = picamera2_decompress()(None, data.copy())
-        pixels = pixels.view(np.uint16) if pixels.dtype == np.uint8 else pixels
+        pixels = picamera2_helpers().decompress(frame.buffer).view(np.uint16)
     elif frame.format.endswith("10_CSI2P"):
         groups = data.reshape(height, -1, 5).astype(np.uint16)
         pixels = np.empty((height, width), np.uint16)
@@ -50,13 +52,9 @@ def numpy_grey_world(frame):
     return (gr + gb) / 2 / r, (gr + gb) / 2 / b
 
 
-def picamera2_decompress():
-    from tests.libcamera_stand_in.modules import install
-
-    install()
-    from picamera2.request import Helpers
-
-    return Helpers.decompress
+@cache
+def picamera2_helpers():
+    return plug_in("pisp").request.Helpers(None)
 
 
 def opencv(rgb, dtype=np.uint16):
@@ -89,7 +87,7 @@ def run():
         "1152×648 float array to gains", lambda: estimator.estimate(half), "OpenCV, uint16", opencv(half)
     )
 
-    thumbnails = [awb.thumbnail.make_thumbnail(frame, SENSOR) for frame in raw]
+    thumbnails = [make_thumbnail(frame, SENSOR) for frame in raw]
     for what, images in (("64×48 thumbnails", thumbnails), ("2304×1296 raw frames", raw)):
         controller, clock = awb.Controller(estimator), count()
         update = over(images, lambda image, c=controller, t=clock: c.update(image, next(t) / 30))

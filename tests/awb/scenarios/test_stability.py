@@ -33,7 +33,7 @@ def config(data, tmp_path_factory):
 
     training, _ = shots.split(datasets.load([data / "photos" / name for name in SETS]), FOLD, [])
     path = tmp_path_factory.mktemp("model") / "without-fold.onnx"
-    path.write_bytes(default.fit(training, 0, effort=0.1))
+    path.write_bytes(default.fit(training, 0, effort=0.5))
     return {"model": str(path)}
 
 
