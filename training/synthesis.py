@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.colour import Floats, Illuminant
+from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
-from firmware_bridge.sensor import REFERENCE_K, Sensor
+from firmware_bridge.sensor import Sensor
 from firmware_bridge.spectra import Spectra, black_bodies, cie_lamps, daylights, joined, light_colours, render
 from training.progress import progress
 from training.shots import Shots
@@ -32,12 +30,6 @@ def everyday_lights() -> Spectra:
     return joined(
         [daylights(np.geomspace(4000, 12000, 25)), black_bodies(np.geomspace(2300, 5000, 15)), cie_lamps()]
     )
-
-
-def matched(curves: Spectra, white: Illuminant) -> Spectra:
-    """`curves`, scaled to see daylight as a sensor's calibration says."""
-    (seen,) = light_colours(black_bodies([REFERENCE_K]), curves)
-    return replace(curves, curves=curves.curves * (np.array(white) / seen)[:, None])
 
 
 def synthesize(

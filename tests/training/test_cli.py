@@ -114,7 +114,7 @@ def test_an_interrupted_fit_leaves_the_old_model(folder, tmp_path, monkeypatch):
         ("fit mine -o m.onnx --method paper-2d --growing 1,2", "is not like"),
         ("evaluate mine --sensor imx709", "unknown sensor"),
         ("evaluate mine --model mine/labels.csv", "not a usable model"),
-        ("synthesize -o p.npz --sensor imx219_noir", "no calibration"),
+        ("synthesize -o p.npz --sensor curves.csv", "is not a file"),
         ("paper mine", "does not exist"),
     ],
 )

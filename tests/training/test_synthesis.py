@@ -4,10 +4,10 @@ import pytest
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.spectra import Spectra, black_bodies, light_colours
+from firmware_bridge.spectra import Spectra
 from tests.labelled_shots import CURVES, LIGHTS, SURFACES, shots
 from training.spectra_files import read_sensor_curves, read_spectra
-from training.synthesis import matched, synthesize
+from training.synthesis import synthesize
 
 SENSOR = Sensor.uncalibrated()
 CLEAN = "wavelength_nm,R,G,B\n400,0,0.25,1\n550,0.5,1,0.25\n700,1,0,0\n"
@@ -28,11 +28,6 @@ def test_a_scene_keeps_to_one_fold_and_a_seed_repeats():
     )
     assert not np.array_equal(shots(3, seed=1).thumbnails, shots(3).thumbnails)
     assert 0 < np.min(shots().thumbnails) < np.max(shots().thumbnails) < 1
-
-
-def test_curves_can_be_scaled_to_a_sensors_white():
-    white = Sensor.named("imx219").white
-    assert angle_deg(light_colours(black_bodies([5500]), matched(CURVES, white)), white) < 1e-6
 
 
 def test_impossible_requests_are_refused():

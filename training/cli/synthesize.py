@@ -7,7 +7,6 @@ from pathlib import Path
 
 from awb.cli.options import add_json
 from awb.cli.output import print_json
-from firmware_bridge.errors import InputError
 from training.cli import options
 
 _BUILT_IN_CAMERA = "NikonD5100"
@@ -27,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--sensor",
         metavar="CSV|NAME",
         help="R, G and B curves, in a file named after the camera; "
-        "or a Pi sensor, to scale the built-in curves to its white",
+        "or a Pi sensor, for the simulator's approximation of its curves",
     )
     options.add_seed_option(parser)
     add_json(parser)
@@ -36,18 +35,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from firmware_bridge import spectra
     from firmware_bridge.sensor import Sensor
+    from firmware_bridge.simulator.scenes import Studio
     from training.packs import write_pack
     from training.spectra_files import read_sensor_curves, read_spectra
-    from training.synthesis import everyday_lights, matched, synthesize
+    from training.synthesis import everyday_lights, synthesize
 
     if args.sensor is None:
         sensor, curves = Sensor.uncalibrated(_BUILT_IN_CAMERA), spectra.built_in_sensor()
     elif (path := Path(args.sensor)).suffix:
         sensor, curves = Sensor.uncalibrated(path.stem), read_sensor_curves(path)
-    elif (sensor := Sensor.named(args.sensor)).white:
-        curves = matched(spectra.built_in_sensor(), sensor.white)
     else:
-        raise InputError(f"{sensor.name} has no calibration to scale the curves to: give its own, as a CSV")
+        sensor = Sensor.named(args.sensor)
+        curves = Studio(sensor).curves
     surfaces = read_spectra(args.surfaces) if args.surfaces else spectra.built_in_surfaces()
     lights = read_spectra(args.lights) if args.lights else everyday_lights()
 
