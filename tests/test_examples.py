@@ -8,12 +8,13 @@ import pytest
 from PIL import Image
 
 from firmware_bridge.region import Region
+from firmware_bridge.simulator.stock_awb import StockAwb
 from tests.camera_checks import CARD, cast_deg, decoded
 from tests.libcamera_stand_in import Module, fixtures
 from tests.libcamera_stand_in.fixtures import ROOT, command, tuning_document
 
 pi = fixtures.pi
-MAX_CAST_DEG = 6  # the model's error, magnified by the colour matrix; daylight gains would leave 20
+MAX_CAST_DEG = 6  # the model's error, magnified by the colour matrix; the wrong lamp's gains leave 20
 EXAMPLES = ROOT / "examples"
 BETWEEN_PATCHES = Region(0.496, 0.4, 0.008, 0.2)  # the chart's grey backing, which no centred crop moves
 
@@ -32,11 +33,11 @@ RUNS = {
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_example(pi, name, tmp_path, monkeypatch):
     arguments, outputs = RUNS[name]
-    light = "infrared" if "noir" in name else "tungsten"
-    pi.plug_in(*(Module(model, scene="chart", light=light, speed=4) for model in ("imx708", "imx477")))
+    pi.plug_in(*(Module(model, scene="chart", light="shade", speed=4) for model in ("imx708", "imx477")))
     tuning, _ = tuning_document("imx708_noir", pi.platform, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [name, *(str(word).format(tuning=tuning) for word in arguments)])
+    monkeypatch.setattr(StockAwb, "update", lambda *_: None)  # so that it can't do an example's work
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     for output in outputs:
         picture = decoded(output)[-1] if output.endswith(".mp4") else Image.open(output).reduce(4)
@@ -44,6 +45,8 @@ def test_example(pi, name, tmp_path, monkeypatch):
 
 
 def test_a_script_runs_on_the_stand_in_in_a_process_of_its_own(tmp_path):
-    options = command("--platform", "vc4", "--model", "imx296", "--speed", "4", EXAMPLES / "take_a_still.py")
+    options = command(
+        "--platform", "vc4", "--model", "imx296", "--light", "shade", EXAMPLES / "take_a_still.py"
+    )
     subprocess.run(**options, cwd=tmp_path, check=True, timeout=120)
     assert cast_deg(Image.open(tmp_path / "still.jpg")) < MAX_CAST_DEG

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,7 @@ from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.decoding import unpack
 from firmware_bridge.raw_format import RUN_PIXELS
 from firmware_bridge.raw_frame import RawFrame
-from firmware_bridge.region import WHOLE
+from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.rendering import demosaic, site_planes, to_srgb8
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.shading import shading_gains
@@ -21,7 +22,8 @@ from firmware_bridge.tuning import Awb, Tuning
 
 MAX_GAIN = 16 - 1 / 1024
 
-_STATISTICS_WIDTH = 64
+_STATISTICS_WIDTH = 128
+_BAND_PIXELS = 1 << 18  # rendered at a time, since each takes some 80 bytes on the way
 _CLIP_LEVEL = 0.98
 
 
@@ -57,25 +59,40 @@ class VirtualIsp:
     def picture(self, frame: RawFrame, gains: Gains, size: tuple[int, int]) -> NDArray[np.uint8]:
         """The visible crop as (height, width, 3) sRGB."""
         kelvin = temperature_of(gains, self._tuning)
-        if frame.size[0] * frame.crop.width < 2 * size[0]:
-            linear = demosaic(frame, self._sensor, kelvin)
-        else:
-            linear, _ = self._quads(frame, size[0], kelvin)
-        pixels = to_srgb8(linear, gains, self._sensor.to_srgb(kelvin), exposure=1.0)
-        return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR))
+        matrix, crop = self._sensor.to_srgb(kelvin), frame.crop
+        by_quads = frame.size[0] * crop.width >= 2 * size[0]
+        if by_quads:
+            frame = _thinned(frame, round(2 * size[0] / crop.width))
+        count, bands = math.ceil(math.prod(frame.size) * crop.height / _BAND_PIXELS), []
+        for number in range(count):
+            band = replace(frame, crop=crop.part(Region(0, number / count, 1, 1 / count)))
+            linear = self._quads(band)[0] if by_quads else self._demosaiced(band)
+            bands.append(to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, exposure=1.0))
+        return np.asarray(Image.fromarray(np.vstack(bands)).resize(size, Image.Resampling.BILINEAR))
 
     def _statistics(self, frame: RawFrame) -> Floats:
-        cells, peaks = self._quads(replace(frame, crop=WHOLE), _STATISTICS_WIDTH, self.temperature_k)
-        return np.asarray(cells * (peaks < _CLIP_LEVEL)[..., None])
+        whole = _thinned(replace(frame, crop=WHOLE), _STATISTICS_WIDTH)
+        cells, peaks = self._quads(whole)
+        return self._shaded(cells * (peaks < _CLIP_LEVEL)[..., None], whole, self.temperature_k)
 
-    def _quads(self, frame: RawFrame, least_width: int, kelvin: float) -> tuple[Floats, Floats]:
-        """The visible crop with a pixel for each quad, and each quad's brightest raw level."""
-        planes = site_planes(
-            _thinned(frame, round(2 * least_width / frame.crop.width)), self._sensor, frame.crop
-        )
-        cells = np.stack([planes[0], (planes[1] + planes[2]) / 2, planes[3]], axis=-1).clip(0)
-        cells *= shading_gains(self._tuning.alsc, cells.shape[:2], kelvin, frame.framing)
-        return cells, planes.max(axis=0)
+    def _quads(self, frame: RawFrame) -> tuple[Floats, Floats]:
+        """The crop with a pixel for each quad, and each quad's brightest level."""
+        planes = site_planes(frame, self._sensor, frame.crop)
+        cells = np.stack([planes[0], (planes[1] + planes[2]) / 2, planes[3]], axis=-1)
+        return cells.clip(0), planes.max(axis=0)
+
+    def _demosaiced(self, frame: RawFrame) -> Floats:
+        """The crop at full size, from just its own rows and a quad on either side."""
+        width, height = frame.size
+        rows, columns = frame.crop.slices(height, width)
+        top = max(rows.start // 2 * 2 - 2, 0)
+        buffer = frame.buffer[top : min(rows.stop + 3, height)]
+        black = frame.black_levels or (self._sensor.black_level,) * 4
+        strip = replace(frame, buffer=buffer, size=(width, len(buffer)), crop=WHOLE, black_levels=black)
+        return demosaic(strip, Sensor.uncalibrated(), None)[rows.start - top : rows.stop - top, columns]
+
+    def _shaded(self, linear: Floats, frame: RawFrame, kelvin: float) -> Floats:
+        return linear * shading_gains(self._tuning.alsc, linear.shape[:2], kelvin, frame.framing)
 
 
 def _thinned(frame: RawFrame, least_width: int) -> RawFrame:

@@ -126,7 +126,7 @@ class Studio:
         sibling = catalogue.name_within(sensor.name.removesuffix("_noir"))
         self._filtered = Sensor.named(sibling, sensor.platform) if noir and sibling else sensor
         self._filtered_curves = _matching_curves(self._filtered)
-        self._curves = spectra.without_ir_filter(self._filtered_curves) if noir else self._filtered_curves
+        self.curves = spectra.without_ir_filter(self._filtered_curves) if noir else self._filtered_curves
         self._locus = sensor.locus if not noir else None
 
     def light(self, light: Light) -> Illuminant:
@@ -155,7 +155,7 @@ class Studio:
 
     def _white(self, lights: Spectra) -> Floats:
         """(lights, 3) colours with the strongest channel near 1."""
-        whites = np.maximum(spectra.light_colours(lights, self._curves), 1e-12)
+        whites = np.maximum(spectra.light_colours(lights, self.curves), 1e-12)
         whites /= whites.max(axis=1, keepdims=True)
         if self._locus is None:
             return whites
@@ -166,7 +166,7 @@ class Studio:
     @cached_property
     def _corrections(self) -> tuple[Floats, Floats]:
         """By log(R/B), what is left between the curves' black bodies and the calibration's."""
-        rendered = log_chroma(spectra.light_colours(spectra.black_bodies(_KELVINS), self._curves))
+        rendered = log_chroma(spectra.light_colours(spectra.black_bodies(_KELVINS), self.curves))
         wanted = log_chroma([self._filtered.illuminant_at(kelvin) for kelvin in _KELVINS.round()])
         return rendered[:, 0] - rendered[:, 1], np.insert(wanted - rendered, 1, 0, axis=1)
 
@@ -174,7 +174,7 @@ class Studio:
         """(surfaces, 3) colours after a perfect white balance."""
         if isinstance(light, Illuminant):
             return _balanced(surfaces, _spectrum(REFERENCE_K), self._filtered_curves)
-        return _balanced(surfaces, _spectrum(light), self._curves)
+        return _balanced(surfaces, _spectrum(light), self.curves)
 
     def _relighting(self, light: Light) -> Floats:
         """The 3×3 map from balanced colours in daylight to those under `light`. It keeps grey grey.

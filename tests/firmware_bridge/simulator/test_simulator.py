@@ -11,9 +11,11 @@ from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.decoding import unpack
 from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.region import Region
+from firmware_bridge.rendering import demosaic, to_srgb8
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
+from firmware_bridge.simulator.isp import VirtualIsp
 from firmware_bridge.simulator.scenes import SCENES, Photograph, Studio
 from tests.camera_checks import Watcher, cast_deg, gap_deg, mean_colour
 
@@ -75,6 +77,17 @@ def test_shading_is_real_and_the_tuning_removes_it(mode):
     frame = replace(Imager(SENSOR, noise=0).expose(blank, mode), temperature_k=3000)
     assert angle_deg(make_thumbnail(frame, Sensor.uncalibrated()), blank.light).max() > 3
     assert angle_deg(make_thumbnail(frame, SENSOR), blank.light).mean() < 0.25
+
+
+def test_a_large_picture_has_no_seams():
+    frame = Imager(SENSOR).expose(view(), Mode((1024, 770), crop=Region(0.1, 0.13, 0.8, 0.8)))
+    isp = VirtualIsp(SENSOR)
+    isp.set_gains(GAINS)
+    whole = to_srgb8(
+        demosaic(frame, SENSOR, isp.temperature_k), GAINS, SENSOR.to_srgb(isp.temperature_k), 1.0
+    )
+    banded = isp.picture(frame, GAINS, whole.shape[1::-1])
+    assert abs(banded.astype(int) - whole).max() <= 2
 
 
 def test_noise_follows_the_light_and_pixels_clip():
