@@ -3,6 +3,7 @@
 Names load on first use, so that the command line can answer without starting Numba.
 """
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
     from firmware_bridge.raw_frame import RawFrame as RawFrame
     from firmware_bridge.region import Region as Region
     from firmware_bridge.sensor import Sensor as Sensor
+
+# ONNX Runtime sends usage reports to Microsoft unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
     "awb.balance": ("Balance", "attach"),

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import awb  # noqa: F401 (it turns off ONNX Runtime's telemetry, before any test can start it)
+
 
 @pytest.fixture(scope="session")
 def data():

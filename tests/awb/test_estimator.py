@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -71,6 +74,16 @@ def test_threads_may_share_an_estimator():
     )
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(estimator.estimate, images)) == [estimator.estimate(image) for image in images]
+
+
+def test_onnx_runtime_is_told_to_send_no_telemetry_before_it_starts():
+    environment = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    for package in ("awb", "training"):
+        script = f"import os, sys, {package}; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+        assert subprocess.check_output([sys.executable, "-c", script], env=environment).split() == [
+            b"1",
+            b"False",
+        ]
 
 
 def with_metadata(**changes):

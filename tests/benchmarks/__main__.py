@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import awb  # noqa: F401 (it turns off ONNX Runtime's telemetry, before any benchmark can start it)
+
 
 def shown(value, unit):
     if value is None:
