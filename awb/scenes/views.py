@@ -139,4 +139,6 @@ def _light_difference(padded: View, view: View, top: int, left: int) -> float:
                 count += 1
     if count == 0:
         return np.inf
-    return float(np.hypot(np.median(changes[0, :count]), np.median(changes[1, :count])))
+    # Not np.median, which would load SciPy into every live loop.
+    red, blue = np.sort(changes[0, :count]), np.sort(changes[1, :count])
+    return float(np.hypot(red[count // 2], blue[count // 2]))
