@@ -1,4 +1,4 @@
-"""A NoIR camera: natural by day, and grey under an infrared lamp. Usage: noir_bird_box.py [TUNING_FILE]"""
+"""A NoIR camera: no pink cast by day, and grey under an infrared lamp. Usage: noir_bird_box.py [TUNING_FILE]"""
 
 import sys
 

@@ -33,7 +33,8 @@ RUNS = {
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_example(pi, name, tmp_path, monkeypatch):
     arguments, outputs = RUNS[name]
-    pi.plug_in(*(Module(model, scene="chart", light="shade", speed=4) for model in ("imx708", "imx477")))
+    light = "candle" if "noir" in name else "shade"  # mostly infrared, yet far from gains of 1
+    pi.plug_in(*(Module(model, scene="chart", light=light, speed=4) for model in ("imx708", "imx477")))
     tuning, _ = tuning_document("imx708_noir", pi.platform, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [name, *(str(word).format(tuning=tuning) for word in arguments)])

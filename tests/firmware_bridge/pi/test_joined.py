@@ -194,19 +194,6 @@ def test_leaving_restores_the_stock_white_balance(pi, then):
     camera.set_gains(OURS)
 
 
-def test_joining_again_at_once_does_not_lose_the_stock_white_balance(pi):
-    picam2 = pi.Picamera2()
-    camera, watcher = join(picam2)
-    camera.set_gains(OURS)
-    picam2.start()
-    watcher.next()
-    camera.leave()
-    _, watcher = join(picam2)
-    watcher.next(8)
-    assert stock_is_in_charge(picam2)
-    assert not watcher.overrides
-
-
 def test_one_guest_at_a_time(pi):
     picam2 = pi.Picamera2()
     first, _ = join(picam2)
@@ -217,6 +204,11 @@ def test_one_guest_at_a_time(pi):
     second.set_gains(OURS)
     picam2.start()
     assert watcher.next(6).capture.gains == OURS
+    second.leave()
+    _, watcher = join(picam2)  # before the return to the stock white balance has been sent
+    watcher.next(8)
+    assert stock_is_in_charge(picam2)
+    assert not watcher.overrides
 
 
 def test_multi_exposure_hdr_gives_one_steady_exposure(pi):
