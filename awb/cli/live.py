@@ -50,9 +50,6 @@ def camera_config(args: argparse.Namespace) -> Config:
     config = options.config_from(args)
     if not args.config and (path := default_config(config.camera.source)):
         config = options.config_from(argparse.Namespace(**vars(args) | {"config": path}))
-        # The file is named for its camera, so it need not say which that is.
-        if config.camera.source == Config().camera.source:
-            config = replace(config, camera=replace(config.camera, source=path.stem))
     if controls := getattr(args, "control", None):
         config = replace(
             config, camera=replace(config.camera, controls=config.camera.controls | dict(controls))

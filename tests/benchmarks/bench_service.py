@@ -13,7 +13,7 @@ from pathlib import Path
 from awb.service.registry import running
 from tests.benchmarks.harness import Row, seconds
 from tests.libcamera_stand_in.fixtures import command
-from tests.serving import CARD, ask, jpegs, replay_of, stalled_viewer, started
+from tests.serving import CARD, SMALL_SIM, ask, jpegs, replay_of, serving, stalled_viewer, started
 
 FLOOR = """
 import numba, numpy, onnxruntime
@@ -100,18 +100,39 @@ def frame_time_s(entry, others=()):
         return (time.perf_counter() - start) / 90
 
 
+def gather(entry, crowd):
+    """Ten viewers who never read, and nine who are returned."""
+    for _ in range(10):
+        crowd.enter_context(stalled_viewer(entry))
+    return [crowd.enter_context(closing(jpegs(entry))) for _ in range(9)]
+
+
 def viewers(folder):
     replay = replay_of(folder / "small", "daylight", size=(512, 384))
     with service(*replay, "--loop", "--port", 0, "--frame-rate", 30) as (entry, status), ExitStack() as crowd:
         alone_s = frame_time_s(entry)
-        for _ in range(10):
-            crowd.enter_context(stalled_viewer(entry))
-        crowded_s = frame_time_s(entry, [crowd.enter_context(closing(jpegs(entry))) for _ in range(9)])
+        crowded_s = frame_time_s(entry, gather(entry, crowd))
         task = "30 fps stream, 512×384, with 20 viewers of whom 10 stall"
         yield Row(f"{task}: time between frames", crowded_s, "one viewer", alone_s, "≥ 0.95×")
         yield Row(f"{task}: peak memory", mebibytes(status(), "VmHWM"), goal="≤ 220 MiB", unit="MiB")
         (time_s,) = seconds(lambda: ask(entry, "/snapshot"), budget_s=0.5)
         yield Row("HTTP /snapshot, 512×384, with its wait for a frame", time_s)
+
+
+def loop_rate():
+    """Here the service shares this process with its viewers, so that the frames it judges can be counted."""
+    with serving(camera=SMALL_SIM | {"frame_rate": 30}) as live, ExitStack() as crowd:
+        balance, judged = live.session.balance, []
+        step = balance._step
+        balance._step = lambda frame: (step(frame), judged.append(time.perf_counter()))
+        time.sleep(3)
+        alone_s = (judged[-1] - judged[0]) / (len(judged) - 1)
+        others = gather(live.entry, crowd)
+        judged.clear()
+        frame_time_s(live.entry, others)
+        crowded_s = (judged[-1] - judged[0]) / (len(judged) - 1)
+    task = "The loop at 30 fps, with 20 viewers of whom 10 stall: time between judged frames"
+    return Row(task, crowded_s, "no viewer", alone_s, "≥ 0.95×")
 
 
 def still_peak(folder):
@@ -132,4 +153,5 @@ def run():
         yield start_up(folder, replay)
         yield from memory_and_requests(replay)
         yield from viewers(folder)
+        yield loop_rate()
         yield still_peak(folder)
