@@ -33,9 +33,9 @@ RUNS = {
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
 def test_example(pi, name, tmp_path, monkeypatch):
     arguments, outputs = RUNS[name]
-    light = "candle" if "noir" in name else "shade"  # mostly infrared, yet far from gains of 1
-    pi.plug_in(*(Module(model, scene="chart", light=light, speed=4) for model in ("imx708", "imx477")))
-    tuning, _ = tuning_document("imx708_noir", pi.platform, tmp_path)
+    models, light = (["imx219_noir"], "tungsten") if "noir" in name else (["imx708", "imx477"], "shade")
+    pi.plug_in(*(Module(model, scene="chart", light=light, speed=4) for model in models))
+    tuning, _ = tuning_document("imx219_noir", pi.platform, tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [name, *(str(word).format(tuning=tuning) for word in arguments)])
     monkeypatch.setattr(StockAwb, "update", lambda *_: None)  # so that it can't do an example's work

@@ -161,7 +161,7 @@ def test_sensor_hdr_leaves_the_stock_white_balance_in_charge_despite_saved_state
 
 def test_a_noir_tuning_gives_a_grey_picture_under_infrared(pi, tmp_path):
     path, _ = tuning_document("imx219_noir", pi.platform, tmp_path)
-    pi.plug_in(Module("imx219", speed=4, light="infrared"))
+    pi.plug_in(Module("imx219_noir", speed=4, light="infrared"))
     picam2 = started(pi, tuning=str(path))
     with awb.attach(picam2) as balance:
         assert balance.wait_until_settled(60)

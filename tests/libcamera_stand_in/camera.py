@@ -54,7 +54,7 @@ class Camera:
     @property
     def properties(self):
         module, (*_, width, height) = self._module, self._module.chip.modes[-1].covers
-        values = {"Model": module.model, "Location": 2, "PixelArraySize": Size(width, height)}
+        values = {"Model": module.announced, "Location": 2, "PixelArraySize": Size(width, height)}
         if module.kind != "usb":
             arrangements = properties.draft.ColorFilterArrangementEnum
             values |= {

@@ -80,6 +80,11 @@ class Module:
     controls_to_lose: int = 0  # how many of the next requests with colour controls lose them
 
     @property
+    def announced(self):
+        """Only the IMX708 says that it has no infrared filter."""
+        return self.model if self.model.startswith("imx708") else self.model.removesuffix("_noir")
+
+    @property
     def chip(self):
         chip = CHIPS[self.model.split("_")[0]]
         return chip._replace(modes=[SENSOR_HDR_MODE]) if self.sensor_hdr else chip

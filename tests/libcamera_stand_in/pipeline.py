@@ -43,8 +43,11 @@ def _upside_down(view):
 class Pipeline:
     def __init__(self, module, platform, tuning_file):
         self._module = module
-        self.sensor = Sensor.from_tuning(tuning_file) if tuning_file else named_sensor(module.model, platform)
-        self.isp, self._imager = VirtualIsp(self.sensor), Imager(self.sensor)
+        self.sensor = (
+            Sensor.from_tuning(tuning_file) if tuning_file else named_sensor(module.announced, platform)
+        )
+        self._optics = named_sensor(module.model, platform)  # what it really is, whatever the tuning says
+        self.isp, self._imager = VirtualIsp(self.sensor), Imager(self._optics)
         self._settings, self._late = {}, deque()
         self.frames, self.time_s = 0, 0.0
 
@@ -52,7 +55,7 @@ class Pipeline:
     def view(self):
         module = self._module
         return (
-            module.world(self.time_s) if module.world else lit_scene(self.sensor, module.scene, module.light)
+            module.world(self.time_s) if module.world else lit_scene(self._optics, module.scene, module.light)
         )
 
     def configure(self, configuration):
