@@ -44,10 +44,8 @@ def test_an_unplugged_camera_comes_back_with_its_lock_stream_and_recording(pi, t
         pi.plug_in(module)
         wait_until(lambda: not service.problems)
         assert service.session.take_picture().gains == pytest.approx(gains, abs=0.002)
-        with closing(jpegs(service.entry)) as newcomer:
-            fresh = next(newcomer)
-            assert card_cast(fresh) < 0.04
-            wait_until(lambda: next(stream) == fresh)
+        ask(service.entry, "/api/settings", {"preset": "daylight"})
+        wait_until(lambda: card_cast(next(stream)) > 0.3)
         wait_until(lambda: (tmp_path / "out-1.mp4").stat().st_size)
     assert [record.message.split(":")[0] for record in caplog.records] == [
         "the camera stopped sending frames",
