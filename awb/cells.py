@@ -33,12 +33,17 @@ class Cells(NamedTuple):
     colours: Singles  # (2, 2, n): the cell's and its edge's log-chroma
     weights: Singles  # (GROUPS, n × LANES)
     brightness: Singles
+    stride: int
     unmasked: float
     grey_edge: Chroma  # the first guess at the light
 
     def near_grey(self, u: float, v: float) -> Chroma:
         """The mean colour of the cells that look nearly grey under a light."""
         return _near_grey(self.colours[0], self.brightness, u, v)
+
+    def variety(self) -> float:
+        """The variance of colour that neighbouring cells share. One surface has none, and nor has noise."""
+        return _variety(self.colours[0], self.brightness, self.stride)
 
 
 def describe(thumbnail: Thumbnail, to_common: Singles) -> Cells:
@@ -50,14 +55,14 @@ def describe(thumbnail: Thumbnail, to_common: Singles) -> Cells:
 
 
 @kernel
-def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, Singles, float, Chroma]:
+def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, Singles, int, float, Chroma]:
     rows, columns, _ = cells.shape
     stride, n = columns + 1, rows * (columns + 1)
     planes = _planes(cells, to_common)
     present, brightness = planes[3, stride:-stride], planes[4, stride:-stride]
     unmasked = _sum(present)
     mean = _sum(brightness) / max(unmasked, _ONE) + f32(1e-12)
-    floor, dim = f32(0.001) * mean, f32(0.02) * mean
+    floor, dim = f32(0.003) * mean, f32(0.06) * mean  # the darkest cells are mostly noise and rounding
 
     colours, edge, scratch = np.empty((2, 2, n), f32), np.empty((3, n), f32), np.empty((6, n), f32)
     for channel in range(3):
@@ -86,7 +91,7 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         q, level, r = brightness[i] * per_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
         first[8 * i] = np.sqrt(q)
         first[8 * i + 1] = q * q * q
-        first[8 * i + 2] = present[i] / (_ONE + f32(4) * level * level)
+        first[8 * i + 2] = min(f32(8) * level, _ONE) / (_ONE + f32(4) * level * level)
         first[8 * i + 3] = np.sqrt(q) * agreement[i] * min(r, _ONE)
         first[8 * i + 4] = q * _square(_clamp(relief[i]))
         first[8 * i + 5] = r * r
@@ -98,7 +103,7 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         second[8 * i + 1] = np.sqrt(q) * _square(_ONE - outward[i])
         second[8 * i + 2] = _square(_square(q * q))
         second[8 * i + 3] = q * (f32(4) - neighbours[i])
-        second[8 * i + 4] = present[i] / _square(_ONE + f32(40) * level * level)
+        second[8 * i + 4] = f32(100) * level * level / _square(_square(_ONE + f32(15) * level * level))
         second[8 * i + 5] = np.sqrt(q) * r * _square(max(warming[i], _ZERO))
         second[8 * i + 6] = np.sqrt(q) * r * _square(_square(_ONE - agreement[i]))
         second[8 * i + 7] = np.sqrt(q) * r * _square(min(warming[i], _ZERO))
@@ -111,8 +116,8 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         third[8 * i + 4] = e * _square(_square(_ONE - agreement[i]))
         third[8 * i + 5] = np.sqrt(e) / (_ONE + f32(20) * r * r)
         third[8 * i + 6] = e * _square(_clamp(relief[i]))
-        third[8 * i + 7] = r / (_ONE + f32(10) * level * level)
-    return colours, weights, brightness, unmasked, _grey_edge(colours, brightness, size)
+        third[8 * i + 7] = r * min(f32(8) * level, _ONE) / (_ONE + f32(10) * level * level)
+    return colours, weights, brightness, stride, unmasked, _grey_edge(colours, brightness, size)
 
 
 @inlined
@@ -198,6 +203,19 @@ def _near_grey(colour: Singles, brightness: Singles, u: float, v: float) -> Chro
         weight = brightness[i] / _square(_ONE + f32(5) * (red * red + blue * blue))
         redder, bluer, total = redder + weight * red, bluer + weight * blue, total + weight
     return u + float(redder / total), v + float(bluer / total)
+
+
+@kernel
+def _variety(colour: Singles, brightness: Singles, stride: int) -> float:
+    shared, total = _ZERO, f32(1e-12)
+    for values in colour:
+        centre = _sum(values * brightness) / (_sum(brightness) + f32(1e-12))
+        for step in (1, stride):
+            others, other_brightness = values[step:], brightness[step:]
+            for i in range(len(others)):
+                weight = min(brightness[i], other_brightness[i])
+                shared, total = shared + weight * (values[i] - centre) * (others[i] - centre), total + weight
+    return max(float(shared / total), 0.0)
 
 
 @inlined

@@ -24,7 +24,7 @@ from firmware_bridge.sensor import Sensor
 
 # Balanced RGB to linear sRGB for an average camera, whose RGB is the common space.
 COMMON_TO_SRGB = np.array([[1.7, -0.65, -0.05], [-0.17, 1.62, -0.45], [0.0, -0.45, 1.45]])
-HALF_CONFIDENT_DEG = 3.0
+HALF_CONFIDENT_DEG, HALF_CONFIDENT_VARIETY = 3.0, 0.015**2
 MIN_CHANNEL = 0.01  # of a light's strongest, so that gains stay finite
 
 _SAME_WHITE = 1e-4
@@ -82,7 +82,7 @@ class Setup(NamedTuple):
 class Reading(NamedTuple):
     warmth: float
     tint: float
-    log_error: float  # of the likely error in degrees
+    confidence: float
     grey_warmth: float  # of the cells that then look nearly grey
     grey_tint: float
 
@@ -106,7 +106,7 @@ class Cascade:
         return conclude(self.read(describe(thumbnail, setup.to_common), setup, lux), setup)
 
     def read(self, cells: Cells, setup: Setup, lux: float | None) -> Reading:
-        (u, v), log_error = cells.grey_edge, 0.0
+        u, v = cells.grey_edge
         shift_u, shift_v = setup.adaptation.shift if setup.adaptation else (0.0, 0.0)
         for stage, bins in enumerate(self.settings.bins):
             inputs, context = np.zeros(input_count(bins, self.settings), np.float32), feature_count(bins)
@@ -114,13 +114,17 @@ class Cascade:
             inputs[context], inputs[context + 1] = u - shift_u, v - shift_v
             if setup.camera is not None:
                 inputs[context + 2 + setup.camera] = 1
-            warmer, pinker, log_error = self.regress(stage, inputs)
+            warmer, pinker = self.regress(stage, inputs)
             u, v = u + pinker + warmer, v + pinker - warmer
+        (log_error,) = self.regress(len(self.settings.bins), inputs)
         grey_u, grey_v = cells.near_grey(u, v)
         warmth, grey_warmth = (u - v) / 2, (grey_u - grey_v) / 2
         if setup.pulled:
             warmth += pull(lux) * (grey_warmth - warmth)
-        return Reading(warmth, (u + v) / 2, log_error, grey_warmth, (grey_u + grey_v) / 2)
+        varied = cells.variety() ** 2
+        confidence = varied / (varied + HALF_CONFIDENT_VARIETY**2)
+        confidence /= 1 + (math.exp(log_error) / HALF_CONFIDENT_DEG) ** 2
+        return Reading(warmth, (u + v) / 2, confidence, grey_warmth, (grey_u + grey_v) / 2)
 
 
 class DefaultModel(Cascade):
@@ -130,16 +134,17 @@ class DefaultModel(Cascade):
         settings = file.features(Settings)
         if settings.version != FEATURE_VERSION:
             raise broken_model(file.source, f"its features are of version {settings.version}")
-        numbers = [np.array(stage, np.int64) for stage in range(len(settings.bins))]
+        numbers = [np.array(stage, np.int64) for stage in range(len(settings.bins) + 1)]
 
         def regress(stage: int, inputs: Singles) -> list[float]:
             (outputs,) = file.session.run(["outputs"], {"stage": numbers[stage], "inputs": inputs[None]})
-            warmer, pinker, log_error = outputs[0].tolist()
-            return [warmer, pinker, log_error]
+            row: list[float] = outputs[0].tolist()
+            return row
 
         try:
             for stage, bins in enumerate(settings.bins):
-                regress(stage, np.zeros(input_count(bins, settings), np.float32))
+                _, _ = regress(stage, inputs := np.zeros(input_count(bins, settings), np.float32))
+            (_,) = regress(len(settings.bins), inputs)
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base
             raise broken_model(file.source, "its graph does not match its metadata") from error
         super().__init__(settings, regress)
@@ -163,8 +168,7 @@ def conclude(reading: Reading, setup: Setup) -> Prediction:
     rgb = setup.to_sensor.dot((math.exp(tint + warmth), 1.0, math.exp(tint - warmth))).tolist()
     least = MIN_CHANNEL * max(rgb)
     r, g, b = (max(channel, least) for channel in rgb)
-    confidence = 1 / (1 + (math.exp(reading.log_error) / HALF_CONFIDENT_DEG) ** 2)
-    return Prediction(Illuminant(r / (r + g + b), g / (r + g + b), b / (r + g + b)), confidence)
+    return Prediction(Illuminant(r / (r + g + b), g / (r + g + b), b / (r + g + b)), reading.confidence)
 
 
 def calibrated(sensor: Sensor, settings: Settings) -> Sensor:

@@ -1,9 +1,87 @@
-"""The default model's own subcommands of awb-train."""
+"""The default model's own subcommands of awb-train. Heavy imports wait until one runs."""
 
 from __future__ import annotations
 
-import argparse
+from argparse import ArgumentParser, Namespace, _SubParsersAction
+from pathlib import Path
+
+from awb.cli.options import add_json
+from awb.cli.output import print_json
+from firmware_bridge.storage import write_atomically
+from training.cli import options
+from training.cli.output import print_table
 
 
-def add_commands(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    """Filled in shortly."""
+def add_commands(subparsers: _SubParsersAction[ArgumentParser]) -> None:
+    summary = "Adapt the default model to one camera, from about 20 labelled shots."
+    adapt = subparsers.add_parser("adapt", help=summary, description=summary)
+    options.add_output_option(adapt, "model", ".onnx")
+    adapt.add_argument(
+        "--model", type=Path, metavar="BASE.onnx", help="start from this, not the shipped model"
+    )
+    add_json(adapt)
+    options.add_data_options(adapt)
+    adapt.set_defaults(run=_adapt)
+
+    summary = "Regenerate the model card's tables. This fits the default model six times."
+    assess = subparsers.add_parser("assess", help=summary, description=summary)
+    assess.add_argument("--spectra", type=Path, metavar="DIR", help="the model card's spectra, to test lamps")
+    assess.add_argument(
+        "--models", type=Path, metavar="DIR", help="keep the models here, and reuse any there"
+    )
+    assess.add_argument(
+        "--failures",
+        type=options.output_file(".png"),
+        metavar="PICTURE.png",
+        help="draw the worst estimates of the openly licensed sets",
+    )
+    add_json(assess)
+    options.add_data_options(assess)
+    assess.set_defaults(run=_assess)
+
+
+def _adapt(args: Namespace) -> None:
+    from awb.model_file import DEFAULT_MODEL, ModelFile
+    from training.default.adapt import MIN_SHOTS, adapt
+
+    shots = options.load_data(args, MIN_SHOTS)
+    model = adapt(shots, args.model or DEFAULT_MODEL, args.seed)
+    write_atomically(args.output, model)
+    record = ModelFile.open(model).metadata.provenance["adaptation"]
+    if args.json:
+        print_json(record | {"model": str(args.output)})
+    else:
+        print(
+            f"Mean error on shots left out: {record['before_deg']:.2f}° before, {record['after_deg']:.2f}° after"
+        )
+        print(f"Wrote {args.output}, adapted to {options.describe(shots)}")
+
+
+def _assess(args: Namespace) -> None:
+    from training.default import assessment, behaviour
+    from training.default.failures import draw_failures
+    from training.default.lamps import LampTest
+
+    bench = assessment.Bench(options.load_data(args, options.MIN_IMAGES), args.seed, args.models)
+    lamps = LampTest.read(args.spectra) if args.spectra else None
+    folds, unseen = bench.by_folds(), bench.by_sets()
+    tables = [
+        assessment.accuracy("Each fold held out", folds),
+        assessment.accuracy("The whole set unseen", unseen),
+        assessment.confidence(folds),
+        behaviour.hopeless(folds[0].model),
+        behaviour.steadiness(folds),
+        *([lamps.table(folds)] if lamps else []),
+        behaviour.adapting(unseen),
+    ]
+    if args.failures:
+        draw_failures(folds, args.failures)
+    if args.json:
+        print_json(
+            {title: [dict(zip(header, row, strict=True)) for row in rows] for title, header, rows in tables}
+        )
+        return
+    for title, header, rows in tables:
+        if rows:
+            print(f"\n{title}\n")
+            print_table(header, rows)

@@ -12,8 +12,6 @@ RATE = 0.004
 PROJECTION_DECAY = 0.3
 MIN_EXPONENT = -30  # smaller kernel values would end as subnormal numbers, which are slow
 
-_READOUT_SCALE = f32(0.1)
-
 
 def rbf(points: Singles, centres: Singles) -> Singles:
     """exp(−|point − centre|²), for every pair."""
@@ -26,13 +24,19 @@ def rbf(points: Singles, centres: Singles) -> Singles:
 class KernelLearner:
     """Starts from the principal components of `sample`, and some of its rows as centres.
 
-    `scales` says how much each input counts at first, and how quickly its projection moves.
+    `scales` says how much each input counts at first, and how quickly its projection moves. `span` is the
+    outputs' usual size.
     """
 
     def __init__(
-        self, sample: Singles, scales: Singles, shape: tuple[int, int, int], rng: np.random.Generator
+        self,
+        sample: Singles,
+        scales: Singles,
+        shape: tuple[int, int, int],
+        rng: np.random.Generator,
+        span: float = 0.1,
     ) -> None:
-        dimensions, centres, outputs = shape
+        (dimensions, centres, outputs), self._span = shape, f32(span)
         self.mean, self._scales = sample.mean(axis=0), scales
         x = (sample - self.mean) * scales
         basis = rng.standard_normal((x.shape[1], dimensions), f32)
@@ -52,14 +56,14 @@ class KernelLearner:
 
     @property
     def readout(self) -> Singles:
-        return self._readout * _READOUT_SCALE
+        return self._readout * self._span
 
     def forward(self, inputs: Singles) -> Singles:
         x = inputs - self.mean
         x *= self._scales
         points = x @ self._projection
         self._last = x, points, rbf(points, self.centres)
-        return (self._last[2] @ self._readout + self._bias) * _READOUT_SCALE
+        return (self._last[2] @ self._readout + self._bias) * self._span
 
     def step(self, slopes: Singles, pace: float) -> None:
         """Move downhill, given the loss's slopes at the last `forward`'s outputs. `pace` is from 0 to 1."""

@@ -12,7 +12,8 @@ from awb.default_model import Camera, Settings
 from awb.model_file import ModelMetadata
 from training.default.graph import graph_of
 from training.default.nystroem_svr import NystroemSvr
-from training.default.stages import Design, Stage, StageFitter
+from training.default.patch_scenes import patch_scenes
+from training.default.stages import Design, StageFitter
 from training.default.views import ViewMaker
 from training.export import export, provenance
 from training.shots import Shots, count
@@ -26,7 +27,7 @@ MIN_SHOTS, MAX_SHOTS = 200, 20_000  # outside these, the number of views stays a
 
 class Fitted(NamedTuple):
     settings: Settings
-    svrs: list[NystroemSvr]
+    svrs: list[NystroemSvr]  # the stages, then the judge of the last one's error
     provenance: dict[str, Any]
 
     def to_onnx(self) -> bytes:
@@ -42,9 +43,10 @@ def fit_model(shots: Sequence[Shots], seed: int, effort: float) -> Fitted:
         cameras=tuple(dict.fromkeys(Camera.of(part.sensor) for part in shots if not part.lacks_tint)),
         pi_pull=any(part.lacks_tint for part in shots),
     )
-    fitter = StageFitter(ViewMaker(shots, settings, rng), len(settings.cameras), rng)
     size = min(max(count(shots), MIN_SHOTS), MAX_SHOTS) * effort
-    stages: list[Stage] = []
+    maker = ViewMaker([*shots, *patch_scenes(max(round(size), MIN_SHOTS), rng)], settings, rng)
+    fitter = StageFitter(maker, len(settings.cameras), rng)
+    svrs = []
     for design in DESIGNS:
-        stages.append(fitter.fit(design, round(size * design.views_per_shot), stages))
-    return Fitted(settings, [stage.svr for stage in stages], provenance(shots, "default", seed))
+        svrs += fitter.fit(design, round(size * design.views_per_shot), judged=design is DESIGNS[-1])
+    return Fitted(settings, svrs, provenance(shots, "default", seed))

@@ -1,8 +1,7 @@
-"""Fitting one stage: learn its kernel on a stream of views, then fit the SVRs on a fresh sample."""
+"""Fitting the regressors: learn each kernel on a stream of views, then fit its SVRs on a fresh sample."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,21 +12,21 @@ from awb.histograms import feature_count, fill_histograms
 from firmware_bridge.colour import Floats
 from training.default.kernel_learning import KernelLearner
 from training.default.nystroem_svr import NystroemSvr
-from training.default.views import Labels, ViewMaker
+from training.default.views import Labels, ViewMaker, Views
 from training.progress import progress
 from training.shots import Mask
 
 BATCH = 256
 WARM_UP_STEPS = 30
-SVR_VIEWS = 12_000
+SVR_VIEWS = 20_000
 CENTRE_JITTER = 0.04
 WHITE_JITTER = 0.03  # single units sit this far off their model's calibration
 IDENTIFIED = 0.6  # the share of views that say which camera took them
 HOPELESS_DEG = 15.0
+JUDGE_SHAPE = 16, 192, 1  # dimensions, centres and outputs of the regressor of the error
 
 _TO_UV = np.array([[1, -1], [1, 1]], f32)  # from warmth and tint
-_DEG_PER_UNIT = 35.0
-_ERROR_WEIGHT = 0.1
+_DEG_PER_UNIT = 40.0  # of warmth or tint, roughly
 
 
 class Design(NamedTuple):
@@ -35,11 +34,6 @@ class Design(NamedTuple):
     dimensions: int
     centres: int
     views_per_shot: int
-
-
-class Stage(NamedTuple):
-    bins: int
-    svr: NystroemSvr
 
 
 class Batch(NamedTuple):
@@ -50,70 +44,93 @@ class Batch(NamedTuple):
     hopeless: Mask
 
     def misses(self, outputs: Singles) -> Floats:
-        """By how much warmth, tint and log error are too high. Zero where a label says nothing."""
-        pulls, misses = self.labels.pulls, outputs[:, :2] - self.offsets
-        misses[:, 0] += pulls * (self.greys - outputs[:, 0])
+        """By how much warmth and tint are too high. Zero where a label says nothing."""
+        misses = outputs - self.offsets
+        misses[:, 0] += self.labels.pulls * (self.greys - outputs[:, 0])
         misses[self.labels.lacks_tint, 1] = 0
         misses[self.hopeless | (self.labels.stuck * misses[:, 0] > 0)] = 0
-        errors_deg = np.where(
-            self.hopeless, HOPELESS_DEG, np.linalg.norm(misses, axis=1) * _DEG_PER_UNIT + 0.3
-        )
-        return np.column_stack([misses, outputs[:, 2] - np.log(errors_deg)])
+        return misses
 
-    def slopes(self, outputs: Singles) -> Singles:
-        """Of the distance in chroma, and of the squared miss in log error."""
-        misses = self.misses(outputs)
-        misses[:, :2] /= np.sqrt(np.square(misses[:, :2]).sum(axis=1, keepdims=True) + 5e-5)
-        misses[:, 0] *= 1 - self.labels.pulls
-        misses[:, 2] *= _ERROR_WEIGHT
-        return misses.astype(f32)
+    def slopes(self, misses: Floats) -> Singles:
+        """Of the distance to the light."""
+        slopes = misses / np.sqrt(np.square(misses).sum(axis=1, keepdims=True) + 5e-5)
+        slopes[:, 0] *= 1 - self.labels.pulls
+        return slopes.astype(f32)
+
+    def log_errors(self, misses: Floats) -> Singles:
+        errors_deg = np.linalg.norm(misses, axis=1) * _DEG_PER_UNIT + 0.3
+        return np.log(np.where(self.hopeless, HOPELESS_DEG, errors_deg), dtype=f32)[:, None]
 
 
 class StageFitter:
+    """Fits stages in turn.
+
+    Every view of a photograph is centred on the last stage's answer to the whole photograph. That gives a
+    stage about 0.1° less error than centring each view on an answer of its own.
+    """
+
     def __init__(self, maker: ViewMaker, cameras: int, rng: np.random.Generator) -> None:
         self._maker, self._cameras, self._rng = maker, cameras, rng
+        self._answers: Floats | None = None
 
-    def fit(self, design: Design, views: int, earlier: Sequence[Stage]) -> Stage:
+    def fit(self, design: Design, views: int, judged: bool) -> list[NystroemSvr]:
+        """The stage and, if it is `judged`, the regressor of its log error.
+
+        That one has a kernel of its own, because sharing the stage's costs the stage 0.07°.
+        """
+
         def draw(n: int) -> Batch:
-            return self._batch(n, design.bins, earlier)
+            return self._batch(self._maker.draw(n, with_hopeless=judged), design.bins, varied=True)
 
-        scales = np.array([0.25] * feature_count(design.bins) + [2, 2] + [0.3] * self._cameras, f32)
-        shape = design.dimensions, design.centres, 3
-        learner = KernelLearner(draw(2 * design.centres).inputs, scales, shape, self._rng)
+        scales = np.array([0.25] * feature_count(design.bins) + [3, 3] + [0.5] * self._cameras, f32)
+        first, shape = draw(2 * design.centres), (design.dimensions, design.centres, 2)
+        learner = KernelLearner(first.inputs[~first.hopeless], scales, shape, self._rng)
+        judges = [KernelLearner(first.inputs, scales, JUDGE_SHAPE, self._rng, 1.0)] if judged else []
         steps = max(views // BATCH, WARM_UP_STEPS)
-        for step in progress(range(steps), f"learning stage {len(earlier) + 1}"):
-            batch = draw(BATCH)
-            slopes = batch.slopes(learner.forward(batch.inputs))
-            learner.step(slopes, min((step + 1) / WARM_UP_STEPS, 1 - step / steps))
+        for step in progress(range(steps), "learning a kernel"):
+            batch, pace = draw(BATCH), min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
+            misses = batch.misses(learner.forward(batch.inputs))
+            learner.step(batch.slopes(misses), pace)
+            for judge in judges:
+                judge.step(judge.forward(batch.inputs) - batch.log_errors(misses), pace)
 
-        inputs, targets = [], []
+        rows = []
         for _ in range(min(SVR_VIEWS // BATCH, steps // 4)):
             batch = draw(BATCH)
-            outputs = learner.forward(batch.inputs)
-            inputs.append(batch.inputs)
-            targets.append(outputs - batch.misses(outputs))
-        svr = NystroemSvr(learner.mean, learner.projection, learner.centres, learner.readout)
-        return Stage(design.bins, svr.fit(np.vstack(inputs), np.vstack(targets)))
+            misses = batch.misses(outputs := learner.forward(batch.inputs))
+            rows.append((batch.inputs, outputs - misses, batch.log_errors(misses)))
+        inputs, *targets = map(np.vstack, zip(*rows, strict=True))
+        svrs = [
+            NystroemSvr(own.mean, own.projection, own.centres, own.readout).fit(inputs, target)
+            for own, target in zip([learner, *judges], targets, strict=False)
+        ]
+        self._follow(svrs[0], design.bins)
+        return svrs
 
-    def _batch(self, n: int, bins: int, earlier: Sequence[Stage]) -> Batch:
-        rng, (cells, labels, hopeless) = self._rng, self._maker.draw(n)
-        cameras = np.where(rng.random(n) < IDENTIFIED, labels.cameras, -1)
-        shifts = rng.normal(0, WHITE_JITTER, (n, 2)) * np.where(cameras < 0, 1, 0.5)[:, None]
+    def _follow(self, svr: NystroemSvr, bins: int) -> None:
+        answers = []
+        for chosen in np.array_split(np.arange(len(self._maker)), len(self._maker) // BATCH + 1):
+            inputs = self._batch(self._maker.originals(chosen), bins, varied=False).inputs
+            centres = inputs[:, feature_count(bins) :][:, :2]
+            answers.append(centres + svr.predict(inputs) @ _TO_UV)
+        self._answers = np.vstack(answers)
 
-        def inputs_at(centres: Floats, bins: int) -> Singles:
-            count = feature_count(bins)
-            inputs = np.empty((n, count + 2 + self._cameras), f32)
-            for own, centre, row in zip(cells, centres.tolist(), inputs, strict=True):
-                fill_histograms(own, centre, bins, row)
-            inputs[:, count:] = np.hstack([centres + shifts, cameras[:, None] == np.arange(self._cameras)])
-            return inputs
-
-        centres = np.array([own.grey_edge for own in cells])
-        for stage in earlier:
-            centres += stage.svr.predict(inputs_at(centres, stage.bins))[:, :2] @ _TO_UV
-        greys = centres.copy()
-        for i in np.flatnonzero(labels.pulls):
-            greys[i] = cells[i].near_grey(*centres[i].tolist())
-        centres += rng.normal(0, CENTRE_JITTER, (n, 2))
+    def _batch(self, views: Views, bins: int, varied: bool) -> Batch:
+        rng, labels, n, count = self._rng, views.labels, len(views.photographs), feature_count(bins)
+        jitters = rng.normal(0, CENTRE_JITTER * varied, (n, 2))
+        centres = np.empty((n, 2)) if self._answers is None else self._answers[views.photographs]
+        greys, inputs = np.zeros((n, 2)), np.empty((n, count + 2 + self._cameras), f32)
+        for i, cells in enumerate(views.cells):
+            if self._answers is None:
+                centres[i] = cells.grey_edge
+            elif views.hopeless[i]:  # an earlier stage could have stopped anywhere
+                centres[i] += rng.random() ** 0.5 * (cells.grey_edge - centres[i])
+            if labels.pulls[i]:
+                greys[i] = cells.near_grey(*centres[i].tolist())
+            fill_histograms(cells, (centres[i] + jitters[i]).tolist(), bins, inputs[i])
+        centres += jitters
+        cameras = np.where(varied & (rng.random(n) > IDENTIFIED), -1, labels.cameras)
+        shifts = rng.normal(0, WHITE_JITTER * varied, (n, 2)) * np.where(cameras < 0, 1, 0.5)[:, None]
+        inputs[:, count:] = np.hstack([centres + shifts, cameras[:, None] == np.arange(self._cameras)])
         offsets, grey_offsets = ((colours - centres) @ _TO_UV.T / 2 for colours in (labels.lights, greys))
-        return Batch(inputs_at(centres, bins), offsets, grey_offsets[:, 0], labels, hopeless)
+        return Batch(inputs, offsets, grey_offsets[:, 0], labels, views.hopeless)

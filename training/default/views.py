@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from awb.predictor import Thumbnail
 from awb.shrinking import shrink
 from firmware_bridge.colour import Floats, log_chroma
 from firmware_bridge.compiled import kernel
+from training.default.patch_scenes import SET_NAME as RENDERED
 from training.shots import Ints, Mask, Shots
 
 # The share of views that get each treatment, and its strength.
@@ -26,7 +27,7 @@ NOISY, MOST_NOISE = 0.2, 0.06
 HOPELESS = 0.03
 CROSSTALK = 0.06 * np.array([[0, 1, 0.4], [1, 0, 1], [0.4, 1, 0]])
 
-KELVIN_ONLY_WEIGHT = 0.3
+KELVIN_ONLY_WEIGHT, RENDERED_WEIGHT = 0.4, 0.2
 
 
 class Labels(NamedTuple):
@@ -38,9 +39,13 @@ class Labels(NamedTuple):
     lacks_tint: Mask
     stuck: Floats  # 1 at the warm end of a kelvin scale, so that the light may be warmer; -1 at the cool end
 
+    def rows(self, chosen: Ints) -> Labels:
+        return Labels(*(column[chosen] for column in self))
+
 
 class Views(NamedTuple):
-    cells: list[Cells]
+    photographs: Ints  # which one each shows
+    cells: Iterator[Cells]  # made one at a time, so that they stay in the processor's cache
     labels: Labels
     hopeless: Mask  # nothing in the picture tells of its light
 
@@ -58,9 +63,15 @@ class ViewMaker:
         self._to_neutral = to_common / self._colours[:, :, None]
         self._from_neutral = np.linalg.inv(self._to_neutral)
         self._odds = np.cumsum(np.repeat(_weights(shots), sizes))
+        self._joinable = np.flatnonzero(
+            np.repeat([not p.lacks_tint and p.set_name != RENDERED for p in shots], sizes)
+        )
         self._normals = rng.standard_normal(1 << 16, f32)
 
-    def draw(self, n: int) -> Views:
+    def __len__(self) -> int:
+        return len(self._thumbnails)
+
+    def draw(self, n: int, with_hopeless: bool) -> Views:
         rng = self._rng
         chosen = np.searchsorted(self._odds, rng.random(n) * self._odds[-1])
         shapes = self._shapes[chosen]
@@ -74,7 +85,7 @@ class ViewMaker:
             for index, top, left, bottom, right, rows, columns in windows
         ]
         self._join_some(pictures, chosen)
-        hopeless = rng.random(n) < HOPELESS
+        hopeless = rng.random(n) < HOPELESS * with_hopeless
         for i in np.flatnonzero(hopeless):
             pictures[i] = _hopeless(pictures[i], rng)
         self._degrade_some(pictures)
@@ -82,17 +93,21 @@ class ViewMaker:
         mixing = rng.standard_normal((n, 3, 3)) * CROSSTALK
         mixing += np.eye(3) * (1 - mixing.sum(axis=2, keepdims=True))  # the light keeps its colour
         matrices = (self._colours[chosen, :, None] * mixing @ self._to_neutral[chosen]).astype(f32)
-        labels = Labels(*(column[chosen] for column in self._labels))
-        return Views(list(map(describe, pictures, matrices)), labels, hopeless)
+        return Views(chosen, map(describe, pictures, matrices), self._labels.rows(chosen), hopeless)
+
+    def originals(self, chosen: Ints) -> Views:
+        matrices = (self._colours[chosen, :, None] * self._to_neutral[chosen]).astype(f32)
+        cells = map(describe, (self._small[index] for index in chosen), matrices)
+        return Views(chosen, cells, self._labels.rows(chosen), np.zeros(len(chosen), bool))
 
     def _join_some(self, pictures: list[Thumbnail], chosen: Ints) -> None:
         """Make new scenes: give one side of a picture to another photograph that had a similar light."""
-        rng, lights, lacks_tint = self._rng, self._labels.lights, self._labels.lacks_tint
-        joined = np.flatnonzero((rng.random(len(chosen)) < JOINED) & ~lacks_tint[chosen])
+        rng, lights = self._rng, self._labels.lights
+        joined = np.flatnonzero((rng.random(len(chosen)) < JOINED) & np.isin(chosen, self._joinable))
         own, n = chosen[joined], len(joined)
         if not n:
             return
-        tried = rng.choice(np.flatnonzero(~lacks_tint), (n, PARTNERS_TRIED))
+        tried = rng.choice(self._joinable, (n, PARTNERS_TRIED))
         partners = tried[np.arange(n), np.abs(lights[tried] - lights[own, None]).sum(axis=2).argmin(axis=1)]
         relightings = (self._from_neutral[own] @ self._to_neutral[partners]).astype(f32)
         cuts = np.column_stack(
@@ -134,6 +149,7 @@ def _weights(shots: Sequence[Shots]) -> Floats:
     for part in shots:
         sizes[part.set_name] += len(part)
     weights = np.array([sizes[part.set_name] ** -0.4 / renditions[part.family] for part in shots])
+    weights[[part.set_name == RENDERED for part in shots]] *= RENDERED_WEIGHT
     return np.asarray(weights * [KELVIN_ONLY_WEIGHT if part.lacks_tint else 1 for part in shots])
 
 
@@ -149,7 +165,8 @@ def _hopeless(picture: Thumbnail, rng: np.random.Generator) -> Thumbnail:
             shading = np.exp(across * x + down * y - abs(vignetting) * (x * x + y * y))
             made = colour * shading * (1 + grain * 10 ** rng.uniform(-5, -1.3))
         case 1:
-            made = colour * (1 + grain * 10 ** rng.uniform(-1.3, 0.3))
+            finer = rng.standard_normal((rng.integers(rows, 2 * rows + 1), 2 * columns, 3), f32)
+            made = colour * shrink((1 + finer * f32(10 ** rng.uniform(-1.3, 0.3))).clip(1e-3), rows, columns)
         case _:
             laser = np.where(np.arange(3) == rng.integers(3), 1, 10 ** rng.uniform(-3, -0.7, 3))
             made = picture[..., rng.integers(3), None] * laser * (1 + grain * 10 ** rng.uniform(-4, -1.3))
