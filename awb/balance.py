@@ -63,6 +63,7 @@ class Balance(Loop):
     def __init__(self, camera: Camera, config: Config | None = None) -> None:
         super().__init__(camera, config)
         warm_up()  # compiling inside the camera's callback would stall it
+        self.patience_s = 5.0  # how long to wait for a frame, unless a call says otherwise
         self._latest: Sampled | None = None
         self._arrived = threading.Event()
         self._requests: SimpleQueue[SimpleQueue[Capture]] = SimpleQueue()
@@ -102,7 +103,7 @@ class Balance(Loop):
             return is_settled()
 
     def measure(
-        self, grey: Sequence[float] | None = None, timeout_s: float = 5.0, **metering: Any
+        self, grey: Sequence[float] | None = None, timeout_s: float | None = None, **metering: Any
     ) -> Estimate:
         """The light in the next frame, or the colour of its neutral patch `grey`. Changes nothing.
 
@@ -113,15 +114,15 @@ class Balance(Loop):
         assert capture.raw
         return measure(capture.raw, self._controller.estimator, settings, capture.lux)
 
-    def balance_on(self, grey: Sequence[float], timeout_s: float = 5.0) -> Status:
+    def balance_on(self, grey: Sequence[float], timeout_s: float | None = None) -> Status:
         """Measure a neutral patch (left, top, width, height, as fractions), and hold its gains until `unlock`."""
         return self.set_gains(*self.measure(grey, timeout_s).gains)
 
-    def teach(self, name: str, profile: str | None = None, timeout_s: float = 5.0) -> str:
+    def teach(self, name: str, profile: str | None = None, timeout_s: float | None = None) -> str:
         """Remember the present view as a scene, and switch to `profile` whenever it is seen."""
         with self._changed:
             profile = self.profiles.get(profile).name if profile else None
-            self._changed.wait_for(lambda: self.thumbnail is not None, timeout_s)
+            self._changed.wait_for(lambda: self.thumbnail is not None, timeout_s or self.patience_s)
             if (thumbnail := self.thumbnail) is None:
                 raise CameraError("no raw frame has come: start the camera, with a raw stream")
         scene = self.scenes.teach(name, thumbnail, profile)
@@ -129,9 +130,10 @@ class Balance(Loop):
             self._switcher.refresh()
         return scene.name
 
-    def next_capture(self, timeout_s: float = 5.0) -> Capture:
+    def next_capture(self, timeout_s: float | None = None) -> Capture:
         """The next frame, with a copy of its raw buffer."""
         answer: SimpleQueue[Capture] = SimpleQueue()
+        timeout_s = timeout_s or self.patience_s + 2 * (self._frame_s or 0)
         self._requests.put(answer)
         try:
             capture = answer.get(timeout=timeout_s)

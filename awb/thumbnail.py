@@ -13,7 +13,7 @@ from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.compiled import inlined, kernel, read_only
 from firmware_bridge.decoding import MAX_COLUMNS, Offsets, sample_cells
 from firmware_bridge.errors import InputError
-from firmware_bridge.raw_format import RUN_BYTES, RUN_PIXELS, RawFormat
+from firmware_bridge.raw_format import COMP1_FLOOR, RUN_BYTES, RUN_PIXELS, Packing, RawFormat
 from firmware_bridge.raw_frame import RawFrame
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import REFERENCE_K, Sensor
@@ -88,6 +88,9 @@ def sample_raw(frame: RawFrame, sensor: Sensor) -> RawSample:
     rows, runs = _sampling_grid(layout, *frame.size, frame.crop)
     mix, clip_level = _levels(layout, black, frame.white)
     cells, clipped = sample_cells(read_only(frame.buffer), int(layout.packing), rows, runs, mix, clip_level)
+    if layout.packing == Packing.COMP1 and min(black) < COMP1_FLOOR:
+        # The OV5647's shadows lie below anything that the format holds, and would all look pink.
+        cells[cells.min(axis=2) < 1.25 * (COMP1_FLOOR - min(black)) / (frame.white - min(black))] = 0
     return RawSample(cells, 3 * clipped / cells.size, frame.framing, frame.temperature_k)
 
 

@@ -15,7 +15,7 @@ from numpy import uint64 as u64
 from numpy.typing import NDArray
 
 from firmware_bridge.compiled import inlined, kernel, read_only
-from firmware_bridge.raw_format import RUN_BYTES, RUN_PIXELS, Packing
+from firmware_bridge.raw_format import COMP1_FLOOR, RUN_BYTES, RUN_PIXELS, Packing
 from firmware_bridge.raw_frame import RawFrame
 
 MAX_COLUMNS = 64
@@ -226,4 +226,4 @@ def _comp1_level(code: Any, mode: Any) -> Any:
     knee = i32(320) if mode == 0 else i32(94) if mode == 3 else i32(1024)
     shift = u32(4) if mode == 0 else u32(mode + 5)
     steps = u32(code + max(i32(code - knee), i32(0)))
-    return min(u32(u32(steps << shift) + 2048), u32(65535))
+    return min(u32(u32(steps << shift) + COMP1_FLOOR), u32(65535))

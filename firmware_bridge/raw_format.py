@@ -25,6 +25,8 @@ class Packing(IntEnum):
 RUN_PIXELS = 8
 RUN_BYTES = (8, 16, 10, 12, 8)
 
+COMP1_FLOOR = 2048  # nothing decodes to less
+
 
 class RawFormat(NamedTuple):
     order: str  # the colours of a 2×2 quad, row by row, flips included

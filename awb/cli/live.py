@@ -99,11 +99,12 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
         return
 
     from awb.balance import Balance
-    from awb.service.waiting import wait_until_ready
+    from awb.service.waiting import patience_s, wait_until_ready
 
     with closing(open_for_a_moment(args, config)) as camera, Balance(camera, config) as balance:
         camera.start()
         wait_until_ready(camera, balance, SETTLE_S)
+        balance.patience_s = patience_s(config.camera)
         yield balance
 
 

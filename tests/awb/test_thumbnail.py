@@ -63,6 +63,14 @@ def test_shading_is_undone(geometry):
     assert angle_deg(make_thumbnail(frame, PLAIN), blank.light).max() > 2
 
 
+def test_shadows_that_comp1_cannot_hold_are_masked():
+    rgb = np.tile([0.1, 0.2, 0.1], (384, 512, 1))
+    rgb[:192] /= 20
+    cells = make_thumbnail(encode_rgb(rgb, "GBRG_PISP_COMP1", black_level=1024), PLAIN)
+    assert not cells[:24].any()
+    assert angle_deg(cells[24:], (1, 2, 1)).max() < 0.2
+
+
 def test_shading_never_lifts_a_good_cell_to_white():
     cells = make_thumbnail(encode_rgb(np.full((384, 512, 3), 0.95), "SRGGB10"), Sensor.named("imx219"))
     assert 0 < cells.min() <= cells.max() < 1
