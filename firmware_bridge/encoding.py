@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from firmware_bridge.colour import Floats
 from firmware_bridge.compiled import inlined, kernel
-from firmware_bridge.raw_format import RUN_PIXELS, Packing, parse_format
+from firmware_bridge.raw_format import COMP1_FLOOR, RUN_PIXELS, Packing, parse_format
 from firmware_bridge.raw_frame import RawFrame
 
-_COMP1_OFFSET = 2048
 # For each of COMP1's modes: the step between codes, the code above which the step doubles, the last code.
 _STEPS, _KNEES, _LAST_CODES = (16, 64, 128, 256), (320, 1024, 1024, 94), (511, 511, 511, 175)
 
@@ -104,5 +103,5 @@ def _pair(first: Any, second: Any) -> Any:
 @inlined
 def _code(pixel: Any, mode: int) -> Any:
     """The nearest code. Ties go to the even one, or 10-bit pixels would all round upwards."""
-    steps = max(float(pixel) - _COMP1_OFFSET, 0.0) / _STEPS[mode]
+    steps = max(float(pixel) - COMP1_FLOOR, 0.0) / _STEPS[mode]
     return np.int64(np.rint(min(steps, (steps + _KNEES[mode]) / 2)))

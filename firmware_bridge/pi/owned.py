@@ -21,12 +21,12 @@ from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.pi import outputs
 from firmware_bridge.pi.frames import applied_gains
 from firmware_bridge.pi.joined import JoinedCamera, check_colour_camera, platform_of
+from firmware_bridge.raw_format import COMP1_FLOOR
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.video import Output, Outputs
 
 _VIDEO_WIDTH, _VIDEO_FRAME_RATE = 1280, 30.0
 _DARK_FRAME_RATE = 5.0  # how far auto exposure may slow the camera, unless a frame rate is set
-_COMP1_FLOOR = 2048  # the Pi 5's compression can't hold a darker value
 _AE_SEARCHING = 1
 _OUR_CONTROLS = ("ColourGains", "ColourTemperature", "AwbEnable", "AwbMode")
 
@@ -163,7 +163,7 @@ def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor) -> None:
     try:
         mode = _choose_mode(picam2.sensor_modes, settings)
         size = settings.size or (mode["size"] if settings.still else _video_size(mode["size"]))
-        compress = platform_of(picam2) == "vc4" or sensor.black_level > _COMP1_FLOOR
+        compress = platform_of(picam2) == "vc4" or sensor.black_level > COMP1_FLOOR
         create = picam2.create_still_configuration if settings.still else picam2.create_video_configuration
         config = create(
             main={"size": size},
