@@ -22,7 +22,7 @@ SVR_VIEWS = 20_000
 CENTRE_JITTER = 0.04
 WHITE_JITTER = 0.03  # single units sit this far off their model's calibration
 IDENTIFIED = 0.6  # the share of views that say which camera took them
-HOPELESS_DEG = 15.0
+HOPELESS_DEG = 25.0
 JUDGE_SHAPE = 16, 192, 1  # dimensions, centres and outputs of the regressor of the error
 
 _TO_UV = np.array([[1, -1], [1, 1]], f32)  # from warmth and tint

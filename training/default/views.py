@@ -156,7 +156,7 @@ def _weights(shots: Sequence[Shots]) -> Floats:
 def _hopeless(picture: Thumbnail, rng: np.random.Generator) -> Thumbnail:
     """One flat colour, pure noise, or the picture under a laser."""
     rows, columns, _ = picture.shape
-    colour = picture[rows // 2].sum(axis=0) * rng.lognormal(0, 0.5, 3)
+    colour = picture[rows // 2].sum(axis=0) * rng.lognormal(0, 0.7, 3)
     grain = rng.standard_normal(picture.shape, f32)
     match rng.integers(3):
         case 0:
