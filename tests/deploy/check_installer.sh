@@ -49,6 +49,10 @@ check_services() {
     local venv
     venv=$(in_use)
     printf '[timelapse]\nfolder = "/srv/pi-awb/timelapse"\ninterval_s = 5\n' >>"$ROOT/etc/pi-awb/0.toml"
+    printf '[camera]\nsource = 1\nframe_rate = 5\n[video]\nrecord = "/media/video.mp4"\n' >"$ROOT/etc/pi-awb/1.toml"
+    inside install -d -m 775 -g video /media
+    inside "$INSTALL" --service --service 1 --service 2 >/dev/null 2>&1 && fail "a service with no camera was not reported"
+    inside systemctl disable --now --quiet pi-awb@2
     inside "$INSTALL" --service --service 1
     same "$venv" "$(in_use)"
     same "active enabled active" "$(service 0 ActiveState) $(service 0 UnitFileState) $(service 1 ActiveState)"
@@ -57,6 +61,7 @@ check_services() {
     as_pi awb status | grep -c 'log in' | grep -qx 2
     as_pi awb doctor | grep '^ok *service'
     as_pi awb measure --save "from the service"
+    as_pi awb still /home/pi/through-the-service.jpg
     as_pi awb scenes teach garden
     as_pi awb scenes forget garden
     as_pi awb profiles | grep -c 'from a script\|from the service' | grep -qx 2
@@ -66,12 +71,13 @@ check_services() {
     same "0 0" "$(service 0 NRestarts) $(service 1 NRestarts)"
     inside systemctl stop pi-awb@1
     same "success 0" "$(service 1 Result) $(service 1 ExecMainStatus)"
+    as_pi awb-python -c 'import av; next(av.open("/media/video.mp4").decode())'
     inside systemctl kill --signal KILL pi-awb@0
     until [[ $(service 0 NRestarts) == 1 && $(service 0 ActiveState) != activating ]]; do sleep 1; done
     same active "$(service 0 ActiveState)"
     same "" "$(find "$ROOT/var/cache/pi-awb" -name '*.nbi')"
     inside journalctl --no-pager --identifier pi-awb | tee "$SCRATCH/journal"
-    (($(wc -l <"$SCRATCH/journal") < 10)) || fail "its log is not quiet"
+    (($(wc -l <"$SCRATCH/journal") < 12)) || fail "its log is not quiet"
     passed "sandboxed, it shares its state, feeds the watchdog, stops with status 0 and comes back from a crash"
 }
 
@@ -92,9 +98,10 @@ check_upgrades() {
 }
 
 check_uninstall() {
+    rm "$ROOT/media/video.mp4"
     inside "$INSTALL" --uninstall
     same "/etc/pi-awb /srv/pi-awb /var/lib/pi-awb" "$(leftovers | xargs)"
-    same 0.toml "$(ls "$ROOT/etc/pi-awb")"
+    same "0.toml 1.toml" "$(cd "$ROOT/etc/pi-awb" && echo *)" # and not 2.toml, which nobody edited
     same "" "$(inside find /srv /var/lib -nouser)"
     grep pi-awb "$ROOT"/etc/{passwd,group} && fail "its user is still there"
     same inactive "$(service 0 ActiveState)"

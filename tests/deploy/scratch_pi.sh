@@ -18,7 +18,7 @@ offer_picamera2() {
     local modules=$package/usr/lib/python3/dist-packages
     mkdir -p "$package/DEBIAN" "$modules/tests" "$(dirname "$deb")"
     "$DEV_PYTHON" -m pip install --quiet --no-deps --no-compile --only-binary :all: --python-version 3.11 \
-        --target "$modules" picamera2==0.3.31 av==12.3.0 simplejpeg videodev2
+        --target "$modules" picamera2==0.3.31 av==14.2.0 simplejpeg videodev2
     cp -r "$CHECKOUT/tests/libcamera_stand_in" "$modules/tests"
     cp "$CHECKOUT/tests/deploy/plugged_in.py.in" "$modules/libcamera.py"
     cat >"$package/DEBIAN/control" <<END
