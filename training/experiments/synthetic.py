@@ -17,6 +17,7 @@ from training.metrics import score
 from training.paper.kernels import Kernel
 from training.paper.method import Options, fit, fit_predictor
 from training.progress import progress
+from training.protocols import by_fold, cross_validate
 from training.rivals.trained import trained_rivals
 from training.shots import Shots, count
 from training.spectra_files import read_sensor_curves, read_spectra
@@ -78,6 +79,9 @@ def table_3(folder: Path, seed: int, max_scenes: int) -> Result:
         name: [predict(method([own]), part) for own, part in zip(training, real, strict=True)]
         for name, method in progress((methods | trained_rivals(seed)).items(), "table 3")
     }
+    for name, method in methods.items():
+        by_folds = [cross_validate(method, [part], by_fold([part]))[0] for part in real]
+        estimates[f"{name}, trained on the real shots instead"] = by_folds
     title = f"Table 3: trained on {len(training[0]):,} synthetic images a sensor, tested on {count(real)} Pi shots"
     comparison = Comparison(title, real, estimates | baselines(real))
     rows = [{"Method": name} | measures(summary) for name, summary in comparison.summaries.items()]
