@@ -67,6 +67,7 @@ check_services() {
     as_pi awb profiles | grep -c 'from a script\|from the service' | grep -qx 2
     inside --user nobody sh -c 'cat /var/lib/pi-awb/services/*.json' 2>/dev/null && fail "anybody can read the token"
     sleep 35 # longer than the watchdog waits
+    same "" "$(inside journalctl --quiet --identifier pi-awb --since -30s)"
     as_pi sh -c 'ls /srv/pi-awb/timelapse/*.jpg' >/dev/null
     same "0 0" "$(service 0 NRestarts) $(service 1 NRestarts)"
     inside systemctl stop pi-awb@1
@@ -76,9 +77,8 @@ check_services() {
     until [[ $(service 0 NRestarts) == 1 && $(service 0 ActiveState) != activating ]]; do sleep 1; done
     same active "$(service 0 ActiveState)"
     same "" "$(find "$ROOT/var/cache/pi-awb" -name '*.nbi')"
-    inside journalctl --no-pager --identifier pi-awb | tee "$SCRATCH/journal"
-    (($(wc -l <"$SCRATCH/journal") < 12)) || fail "its log is not quiet"
-    passed "sandboxed, it shares its state, feeds the watchdog, stops with status 0 and comes back from a crash"
+    inside journalctl --no-pager --identifier pi-awb
+    passed "sandboxed, it shares its state, feeds the watchdog in silence, stops with status 0 and comes back from a crash"
 }
 
 check_upgrades() {
