@@ -8,11 +8,12 @@ SOURCE=$(dirname "$DEPLOY")
 PYTHON=/usr/bin/python3 # the one that apt's picamera2 is for
 PROGRAM=/opt/pi-awb
 CONFIG=/etc/pi-awb
+STATE=/var/lib/pi-awb
+PICTURES=/srv/pi-awb
 COMMANDS=(/usr/local/bin/awb /usr/local/bin/awb-python)
 UNIT=/usr/local/lib/systemd/system/pi-awb@.service
 USERS=/usr/local/lib/sysusers.d/pi-awb.conf
 FOLDERS=/usr/local/lib/tmpfiles.d/pi-awb.conf
-USERS_FILES=("$CONFIG" /var/lib/pi-awb /srv/pi-awb)
 
 usage() {
     cat <<END
@@ -151,15 +152,14 @@ uninstall() {
     for config in "$CONFIG"/[0-9].toml; do
         if [[ -f $config ]] && example_for "$(basename "$config" .toml)" | cmp -s - "$config"; then rm "$config"; fi
     done
-    for folder in "${USERS_FILES[@]}"; do
+    for folder in "$CONFIG" "$STATE" "$PICTURES"; do
         [[ ! -d $folder || -L $folder ]] || rmdir --ignore-fail-on-non-empty "$folder"
         [[ ! -d $folder ]] || say "your files in $folder are kept"
     done
-    if getent passwd pi-awb >/dev/null; then
-        # Or they would belong to whichever user next gets that number.
-        for folder in "${USERS_FILES[@]}"; do
-            [[ ! -d $folder ]] || chown -R --from pi-awb root "$folder"
-        done
+    # A service that has run may have pictures on any drive, and they would pass to the next user with its number.
+    if [[ -d $STATE || -d $PICTURES ]]; then
+        say "so is the user pi-awb, which owns them: delete them and run this again to remove it"
+    elif getent passwd pi-awb >/dev/null; then
         userdel pi-awb
     fi
     say "uninstalled; apt's picamera2 stays"

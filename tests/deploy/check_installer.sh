@@ -98,16 +98,18 @@ check_upgrades() {
 }
 
 check_uninstall() {
-    rm "$ROOT/media/video.mp4"
     inside "$INSTALL" --uninstall
     same "/etc/pi-awb /srv/pi-awb /var/lib/pi-awb" "$(leftovers | xargs)"
     same "0.toml 1.toml" "$(cd "$ROOT/etc/pi-awb" && echo *)" # and not 2.toml, which nobody edited
-    same "" "$(inside find /srv /var/lib -nouser)"
-    grep pi-awb "$ROOT"/etc/{passwd,group} && fail "its user is still there"
     same inactive "$(service 0 ActiveState)"
     [[ -s $ROOT/srv/pi-awb/mine.jpg ]] || fail "a picture was lost"
-    inside "$INSTALL" --uninstall >/dev/null
-    passed "uninstalling leaves only the user's own files"
+    passed "uninstalling leaves only the user's own files, and their owner"
+
+    inside sh -c 'rm -r /etc/pi-awb /srv/pi-awb /var/lib/pi-awb /media/*.mp4'
+    inside "$INSTALL" --uninstall
+    same "" "$(leftovers)"
+    grep pi-awb "$ROOT"/etc/{passwd,group} && fail "its user is still there"
+    passed "without those files, it leaves nothing"
 }
 
 boot_scratch_pi
