@@ -8,11 +8,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from awb.balance import Balance as Balance
-    from awb.balance import attach as attach
     from awb.controller import Controller as Controller
     from awb.estimate import Estimate as Estimate
     from awb.estimator import Estimator as Estimator
+    from awb.live.balance import Balance as Balance
+    from awb.live.balance import attach as attach
     from awb.settings import Settings as Settings
     from awb.status import State as State
     from awb.status import Status as Status
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 _HOMES = {
-    "awb.balance": ("Balance", "attach"),
+    "awb.live.balance": ("Balance", "attach"),
     "awb.controller": ("Controller",),
     "awb.estimate": ("Estimate",),
     "awb.estimator": ("Estimator",),

@@ -12,7 +12,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 from platformdirs import user_config_path
 
-from awb.day_night import DayNight
+from awb.live.day_night import DayNight
 from awb.settings import Settings
 from awb.validation import convert
 from firmware_bridge.camera_settings import CameraSettings

@@ -6,10 +6,10 @@ Kernels are reached through the functions that call them, so that their argument
 import numpy as np
 from PIL import Image
 
+from awb.live.warm_up import warm_up
 from awb.paper_histograms import HistogramSettings, set_bins
 from awb.scenes.descriptors import describe
 from awb.thumbnail import make_thumbnail
-from awb.warm_up import warm_up
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.compiled import compilations
 from firmware_bridge.decoding import unpack

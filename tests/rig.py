@@ -1,7 +1,7 @@
 """The control loop on a simulated camera, stepped in simulated time."""
 
 from awb.config import Config
-from awb.loop import Loop
+from awb.live.loop import Loop
 from awb.simulation.trace import Trace
 from awb.validation import convert
 from firmware_bridge.colour import angle_deg

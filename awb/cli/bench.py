@@ -36,8 +36,8 @@ def run(args: argparse.Namespace) -> None:
         )
     start_s = time.perf_counter()
     from awb.estimator import Estimator
+    from awb.live.warm_up import warm_up
     from awb.timing import FRAME_RATE, measure_costs
-    from awb.warm_up import warm_up
     from firmware_bridge.sensor import Sensor
     from firmware_bridge.simulator.imager import Mode
 

@@ -16,7 +16,7 @@ from firmware_bridge.camera_settings import open_camera
 from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
-    from awb.balance import Balance
+    from awb.live.balance import Balance
     from awb.web.client import Client, RemoteBalance
     from firmware_bridge.image_files import ReadOptions
     from firmware_bridge.video import VideoCamera
@@ -98,7 +98,7 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
         yield RemoteBalance(client, options.given(args, _METERING))
         return
 
-    from awb.balance import Balance
+    from awb.live.balance import Balance
     from awb.service.waiting import patience_s, wait_until_ready
 
     with closing(open_for_a_moment(args, config)) as camera, Balance(camera, config) as balance:

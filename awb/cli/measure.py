@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     name = checked_name(args.save, "profile") if args.save is not None else None
     if args.file:
         from awb.batch import Batch
-        from awb.profiles import Profiles
+        from awb.live.profiles import Profiles
         from awb.thumbnail import make_thumbnail
         from awb.tracking import oddities
         from awb.tracking.view import View

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from awb.profiles import saved_profiles
+    from awb.live.profiles import saved_profiles
 
     saved = sorted(saved_profiles(args.camera), key=lambda entry: name_key(entry[1].name))
     if args.delete is not None:

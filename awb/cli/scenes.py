@@ -74,7 +74,7 @@ def run(args: argparse.Namespace) -> int | None:
 
 
 def _teach(args: argparse.Namespace) -> int:
-    from awb.profiles import Profiles
+    from awb.live.profiles import Profiles
     from firmware_bridge.camera import CameraIdentity
 
     name, configured = checked_name(args.name, "scene"), options.config_from(args).profiles

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     require_extra("sim", "colour", "sklearn", "matplotlib")
-    from awb.loop import Loop
+    from awb.live.loop import Loop
     from awb.simulation.plot import save_plot
     from awb.simulation.trace import Trace
     from firmware_bridge.colour import Gains

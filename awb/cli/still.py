@@ -20,7 +20,7 @@ from firmware_bridge.errors import AwbError
 from firmware_bridge.storage import write_atomically
 
 if TYPE_CHECKING:
-    from awb.balance import Balance
+    from awb.live.balance import Balance
     from awb.status import Status
     from awb.web.client import Client
     from firmware_bridge.video import VideoCamera
@@ -101,7 +101,7 @@ def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
 
 def _balanced(camera: VideoCamera, config: Config) -> Balance | None:
     try:
-        from awb.balance import Balance
+        from awb.live.balance import Balance
 
         return Balance(camera, config)
     except Exception as error:

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 
-from awb.delivery import Delivery
+from awb.live.delivery import Delivery
 from awb.thumbnail import sample_raw
 from firmware_bridge.camera import Camera, Capture
 from firmware_bridge.colour import Gains

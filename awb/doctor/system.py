@@ -56,7 +56,7 @@ def check_storage() -> Iterator[Finding]:
 
 
 def check_kernels() -> Iterator[Finding]:
-    from awb.warm_up import warm_up
+    from awb.live.warm_up import warm_up
     from firmware_bridge.compiled import compilations
 
     warm_up()

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from awb.balance import Balance
 from awb.config import Config
+from awb.live.balance import Balance
 from awb.service.waiting import frame_time_s, patience_s
 from awb.status import State
 from firmware_bridge.camera import Picture

@@ -9,7 +9,7 @@ from awb.status import State
 from firmware_bridge.camera_settings import CameraSettings
 
 if TYPE_CHECKING:
-    from awb.balance import Balance
+    from awb.live.balance import Balance
     from firmware_bridge.video import VideoCamera
 
 SETTLE_S = 5.0

@@ -17,7 +17,7 @@ from firmware_bridge.errors import InputError
 from firmware_bridge.region import Region
 
 if TYPE_CHECKING:
-    from awb.balance import Balance
+    from awb.live.balance import Balance
 
 Json = dict[str, Any]
 

@@ -108,7 +108,7 @@ def test_a_lock_outlasts_a_lamp_change_and_a_restart(pi):
 
 
 def test_a_stall_is_noticed_and_the_loop_carries_on_after_it(pi, monkeypatch):
-    monkeypatch.setattr("awb.balance.STALL_S", 0.2)
+    monkeypatch.setattr("awb.live.balance.STALL_S", 0.2)
     picam2 = started(pi)
     with awb.attach(picam2) as balance:
         assert balance.wait_until_settled(60)

@@ -34,7 +34,7 @@ NEW_SIGNATURES = """
     import contextlib, io
     from awb.cli import main
     from awb.precompile import precompile
-    from awb.warm_up import warm_up
+    from awb.live.warm_up import warm_up
     from firmware_bridge.compiled import KERNELS
 
     def signatures():
@@ -88,7 +88,7 @@ def test_commands_need_no_argument_types_beyond_those_compiled(tmp_path):
 
 def test_warming_up_covers_the_live_loop():
     use = """
-        from awb.loop import Loop
+        from awb.live.loop import Loop
         from firmware_bridge.simulator.camera import SimulatedCamera
         from tests.photographs import SENSOR, view
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import awb
-from awb.profiles import Profiles
+from awb.live.profiles import Profiles
 from firmware_bridge.camera import CameraIdentity
 from tests.photographs import SENSOR, view
 from tests.rig import Rig

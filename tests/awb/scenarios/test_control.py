@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import awb
-from awb import balance as balance_module
+from awb.live import balance as balance_module
 from awb.simulation.trace import Trace
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.simulator.camera import SimulatedCamera

@@ -11,7 +11,7 @@ from dataclasses import replace
 import pytest
 
 import awb
-from awb import saved_state
+from awb.live import saved_state
 from firmware_bridge.camera import Capture
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
@@ -177,7 +177,7 @@ def test_a_process_killed_while_saving_leaves_the_old_profile_whole():
     rig.loop.save_profile("kept", awb.Settings(gains=(2, 2)))
     script = """
 import os, awb
-from awb.profiles import Profiles
+from awb.live.profiles import Profiles
 from firmware_bridge.camera import CameraIdentity
 os.fsync = lambda descriptor: os.kill(os.getpid(), 9)
 Profiles(CameraIdentity("sim", "imx708"), awb.Sensor.named("imx708")).save("kept", awb.Settings(gains=(3, 3)))

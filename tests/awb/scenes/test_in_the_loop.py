@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from awb.config import Config
-from awb.loop import Loop
+from awb.live.loop import Loop
 from awb.settings import Settings
 from firmware_bridge.colour import Gains
 from firmware_bridge.sensor import Sensor

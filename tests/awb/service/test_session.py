@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from awb import balance
+from awb.live import balance
 from awb.service import session, waiting
 from awb.service.waiting import frame_time_s
 from firmware_bridge.camera_settings import CameraSettings, open_camera

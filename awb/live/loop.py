@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 
 from awb.config import Config
 from awb.controller import Controller
-from awb.delivery import Delivery
 from awb.estimator import Estimator
+from awb.live.delivery import Delivery
+from awb.live.profiles import Profile, Profiles
+from awb.live.saved_state import StateKeeper
+from awb.live.switching import Switcher
 from awb.metering import narrowed
 from awb.predictor import Thumbnail
-from awb.profiles import Profile, Profiles
 from awb.records import LogOnce
-from awb.saved_state import StateKeeper
 from awb.settings import Settings
 from awb.status import State, Status
-from awb.switching import Switcher
 from awb.thumbnail import RawSample, sample_raw
 from firmware_bridge.camera import Camera, Capture
 from firmware_bridge.colour import Gains

@@ -16,12 +16,12 @@ from typing import Any, Self
 import msgspec
 
 from awb.config import Config, read_config
-from awb.delivery import Delivery
 from awb.estimate import Estimate
-from awb.loop import Loop, Sampled
+from awb.live.delivery import Delivery
+from awb.live.loop import Loop, Sampled
+from awb.live.warm_up import warm_up
 from awb.measuring import measure
 from awb.status import State, Status
-from awb.warm_up import warm_up
 from firmware_bridge.camera import Camera, Capture
 from firmware_bridge.errors import CameraError
 from firmware_bridge.region import Region
