@@ -13,16 +13,13 @@ from numpy import float32 as f32
 from numpy.typing import NDArray
 
 from awb.predictor import Thumbnail
-from awb.shrinking import shrink
 from firmware_bridge.compiled import inlined, kernel
 
 Singles = NDArray[np.float32]
 Chroma = tuple[float, float]
 
-SIDE = 32  # larger thumbnails are averaged down to this, so that their size does not move the answer
 LANES = 8  # weights that share a colour, and are added to a bin as one vector
-COLOUR_OF_GROUP = (0, 0, 1)  # the cell's own colour twice, then its edge's
-GROUPS = len(COLOUR_OF_GROUP)
+GROUPS = 3  # two vote for the cell's own colour, and one for its edge's
 
 _ZERO, _ONE, _TWO = f32(0), f32(1), f32(2)
 
@@ -48,9 +45,6 @@ class Cells(NamedTuple):
 
 def describe(thumbnail: Thumbnail, to_common: Singles) -> Cells:
     """`to_common` is the 3×3 matrix from the sensor's RGB to the space that all sensors share."""
-    rows, columns, _ = thumbnail.shape
-    if max(rows, columns) > SIDE:
-        thumbnail = shrink(thumbnail, min(rows, SIDE), min(columns, SIDE))
     return Cells(*_describe(thumbnail, to_common))
 
 
@@ -208,8 +202,11 @@ def _near_grey(colour: Singles, brightness: Singles, u: float, v: float) -> Chro
 @kernel
 def _variety(colour: Singles, brightness: Singles, stride: int) -> float:
     shared, total = _ZERO, f32(1e-12)
-    for values in colour:
-        centre = _sum(values * brightness) / (_sum(brightness) + f32(1e-12))
+    for channel in range(2):
+        values, centre = colour[channel], _ZERO
+        for i in range(len(values)):
+            centre += values[i] * brightness[i]
+        centre /= _sum(brightness) + f32(1e-12)
         for step in (1, stride):
             others, other_brightness = values[step:], brightness[step:]
             for i in range(len(others)):

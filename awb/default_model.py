@@ -14,10 +14,11 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
-from awb.cells import Cells, Singles, describe
+from awb.cells import Singles, describe
 from awb.histograms import FEATURE_VERSION, feature_count, fill_histograms
 from awb.model_file import ModelFile, broken_model
 from awb.predictor import Prediction, Thumbnail
+from awb.shrinking import limited
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
@@ -31,7 +32,6 @@ _SAME_WHITE = 1e-4
 
 Regress = Callable[[int, Singles], list[float]]  # a stage's number and inputs, to its outputs
 Positive = Annotated[float, msgspec.Meta(gt=0)]
-Bins = Annotated[int, msgspec.Meta(ge=2, le=32)]
 Terms = tuple[float, float, float, float]
 
 
@@ -59,14 +59,22 @@ class Adaptation(msgspec.Struct, frozen=True):
     pinker: Terms
 
 
+class Stage(msgspec.Struct, frozen=True):
+    side: Annotated[int, msgspec.Meta(ge=1)]  # larger thumbnails are averaged down to this
+    bins: Annotated[int, msgspec.Meta(ge=2, le=32)]  # along each side of a histogram
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """The `features` of a model file's metadata."""
 
     version: int = FEATURE_VERSION
-    bins: Annotated[tuple[Bins, ...], msgspec.Meta(min_length=1)]  # along each stage's histograms
+    stages: Annotated[tuple[Stage, ...], msgspec.Meta(min_length=1)]  # from coarse to fine
     cameras: tuple[Camera, ...] = ()  # each has an input of its own
     pi_pull: bool = False
     adaptation: Adaptation | None = None
+
+    def input_count(self, stage: Stage) -> int:
+        return feature_count(stage.bins) + 2 + len(self.cameras)
 
 
 class Setup(NamedTuple):
@@ -103,25 +111,32 @@ class Cascade:
 
     def predict(self, thumbnail: Thumbnail, sensor: Sensor, lux: float | None) -> Prediction:
         setup = self.setup(sensor)
-        return conclude(self.read(describe(thumbnail, setup.to_common), setup, lux), setup)
+        return conclude(self.read(thumbnail, setup, lux), setup)
 
-    def read(self, cells: Cells, setup: Setup, lux: float | None) -> Reading:
-        u, v = cells.grey_edge
+    def read(self, thumbnail: Thumbnail, setup: Setup, lux: float | None) -> Reading:
+        stages = self.settings.stages
+        coarse = cells = describe(limited(thumbnail, stages[0].side), setup.to_common)
+        u, v = coarse.grey_edge
         shift_u, shift_v = setup.adaptation.shift if setup.adaptation else (0.0, 0.0)
-        for stage, bins in enumerate(self.settings.bins):
-            inputs, context = np.zeros(input_count(bins, self.settings), np.float32), feature_count(bins)
-            fill_histograms(cells, (u, v), bins, inputs)
+        for number, stage in enumerate(stages):
+            if number and max(thumbnail.shape) > stages[0].side:
+                cells = describe(limited(thumbnail, stage.side), setup.to_common)
+            inputs, context = (
+                np.zeros(self.settings.input_count(stage), np.float32),
+                feature_count(stage.bins),
+            )
+            fill_histograms(cells, (u, v), stage.bins, inputs)
             inputs[context], inputs[context + 1] = u - shift_u, v - shift_v
             if setup.camera is not None:
                 inputs[context + 2 + setup.camera] = 1
-            warmer, pinker = self.regress(stage, inputs)
+            warmer, pinker = self.regress(number, inputs)
             u, v = u + pinker + warmer, v + pinker - warmer
-        (log_error,) = self.regress(len(self.settings.bins), inputs)
-        grey_u, grey_v = cells.near_grey(u, v)
+        (log_error,) = self.regress(len(stages), inputs)
+        grey_u, grey_v = coarse.near_grey(u, v)
         warmth, grey_warmth = (u - v) / 2, (grey_u - grey_v) / 2
         if setup.pulled:
             warmth += pull(lux) * (grey_warmth - warmth)
-        varied = cells.variety() ** 2
+        varied = coarse.variety() ** 2
         confidence = varied / (varied + HALF_CONFIDENT_VARIETY**2)
         confidence /= 1 + (math.exp(log_error) / HALF_CONFIDENT_DEG) ** 2
         return Reading(warmth, (u + v) / 2, confidence, grey_warmth, (grey_u + grey_v) / 2)
@@ -134,7 +149,7 @@ class DefaultModel(Cascade):
         settings = file.features(Settings)
         if settings.version != FEATURE_VERSION:
             raise broken_model(file.source, f"its features are of version {settings.version}")
-        numbers = [np.array(stage, np.int64) for stage in range(len(settings.bins) + 1)]
+        numbers = [np.array(stage, np.int64) for stage in range(len(settings.stages) + 1)]
 
         def regress(stage: int, inputs: Singles) -> list[float]:
             (outputs,) = file.session.run(["outputs"], {"stage": numbers[stage], "inputs": inputs[None]})
@@ -142,16 +157,12 @@ class DefaultModel(Cascade):
             return row
 
         try:
-            for stage, bins in enumerate(settings.bins):
-                _, _ = regress(stage, inputs := np.zeros(input_count(bins, settings), np.float32))
-            (_,) = regress(len(settings.bins), inputs)
+            for number, stage in enumerate(settings.stages):
+                _, _ = regress(number, inputs := np.zeros(settings.input_count(stage), np.float32))
+            (_,) = regress(len(settings.stages), inputs)
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base
             raise broken_model(file.source, "its graph does not match its metadata") from error
         super().__init__(settings, regress)
-
-
-def input_count(bins: int, settings: Settings) -> int:
-    return feature_count(bins) + 2 + len(settings.cameras)
 
 
 def pull(lux: float | None) -> float:

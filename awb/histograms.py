@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy import float32 as f32
 
-from awb.cells import COLOUR_OF_GROUP, GROUPS, LANES, Cells, Singles
+from awb.cells import GROUPS, LANES, Cells, Singles
 from firmware_bridge.compiled import inlined, kernel
 
 FEATURE_VERSION = 1
@@ -32,20 +32,26 @@ def fill_histograms(cells: Cells, centre: tuple[float, float], bins: int, out: S
 def _fill(
     colours: Singles, weights: Singles, unmasked: float, u: float, v: float, bins: int, out: Singles
 ) -> None:
-    n, size, row = colours.shape[2], (bins * bins + 1) * LANES, bins * LANES
-    corners, shares = np.empty(n, np.int32), np.empty((2, n), f32)
-    for group in range(len(weights)):
-        if group == 0 or COLOUR_OF_GROUP[group] != COLOUR_OF_GROUP[group - 1]:
-            _locate(colours[COLOUR_OF_GROUP[group]], f32(u), f32(v), bins, corners, shares)
-        counts, votes = out[group * size : (group + 1) * size], weights[group]
-        counts[:] = 0
-        for i in range(n):
-            corner, a, b = corners[i], shares[0, i], shares[1, i]
-            _add_lanes(counts, corner, votes, i * LANES, (f32(1) - a) * (f32(1) - b))
-            _add_lanes(counts, corner + LANES, votes, i * LANES, (f32(1) - a) * b)
-            _add_lanes(counts, corner + row, votes, i * LANES, a * (f32(1) - b))
-            _add_lanes(counts, corner + row + LANES, votes, i * LANES, a * b)
-        _normalise(counts[:-LANES], counts[-LANES:], unmasked)
+    n, size = colours.shape[2], (bins * bins + 1) * LANES
+    corners, shares = np.empty((2, n), np.int32), np.empty((2, 2, n), f32)
+    for colour in range(2):
+        _locate(colours[colour], f32(u), f32(v), bins, corners[colour], shares[colour])
+    out[: len(weights) * size] = 0
+    votes = weights.reshape(-1)
+    for i in range(n):  # the groups take turns, since neighbours mostly wait for the same bins
+        _vote(out, corners[0, i], bins, votes, i, shares[0, 0, i], shares[0, 1, i])
+        _vote(out, size + corners[0, i], bins, votes, n + i, shares[0, 0, i], shares[0, 1, i])
+        _vote(out, 2 * size + corners[1, i], bins, votes, 2 * n + i, shares[1, 0, i], shares[1, 1, i])
+    for end in range(size, len(weights) * size + 1, size):
+        _normalise(out[end - size : end - LANES], out[end - LANES : end], unmasked)
+
+
+@inlined
+def _vote(counts: Singles, corner: int, bins: int, votes: Singles, which: int, a: f32, b: f32) -> None:
+    _add_lanes(counts, corner, votes, which * LANES, (f32(1) - a) * (f32(1) - b))
+    _add_lanes(counts, corner + LANES, votes, which * LANES, (f32(1) - a) * b)
+    _add_lanes(counts, corner + bins * LANES, votes, which * LANES, a * (f32(1) - b))
+    _add_lanes(counts, corner + (bins + 1) * LANES, votes, which * LANES, a * b)
 
 
 @inlined

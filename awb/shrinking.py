@@ -10,6 +10,12 @@ from awb.predictor import Thumbnail
 from firmware_bridge.compiled import inlined, kernel
 
 
+def limited(cells: Thumbnail, side: int) -> Thumbnail:
+    """With at most `side` rows and columns."""
+    rows, columns, _ = cells.shape
+    return cells if max(rows, columns) <= side else shrink(cells, min(rows, side), min(columns, side))
+
+
 @kernel
 def shrink(cells: Thumbnail, rows: int, columns: int) -> Thumbnail:
     """Area means of the unmasked cells, at no more than their size. Half masked is masked."""

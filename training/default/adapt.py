@@ -14,7 +14,6 @@ import numpy as np
 import onnx
 from sklearn.svm import LinearSVR
 
-from awb.cells import Cells, describe
 from awb.default_model import Adaptation, Camera, Cascade, DefaultModel, Reading, Setup, Terms, conclude
 from awb.model_file import ModelFile
 from firmware_bridge.colour import Floats, angle_deg
@@ -96,14 +95,13 @@ def _one_camera(shots: Sequence[Shots]) -> Shots:
 def fit_adaptation(model: Cascade, shots: Shots) -> Result:
     """Any adaptation that the model already has is replaced, and is what the new one has to beat."""
     setup, everything = model.setup(shots.sensor), np.arange(len(shots))
-    cells: list[Cells] = [describe(thumbnail, setup.to_common) for thumbnail in shots.thumbnails]
     lights = common_chroma(shots.illuminants, setup.to_common) @ [[0.5, 0.5], [-0.5, 0.5]]
     taught = np.array([1, not shots.lacks_tint])
 
     def read(setup: Setup, chosen: Ints) -> list[Reading]:
         luxes = (shots.lux_at(index) for index in chosen)
         return [
-            model.read(cells[i], setup, lux if lux == lux else None)
+            model.read(shots.thumbnails[i], setup, lux if lux == lux else None)
             for i, lux in zip(chosen, luxes, strict=True)
         ]
 

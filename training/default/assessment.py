@@ -17,8 +17,8 @@ from firmware_bridge.colour import Floats
 from firmware_bridge.storage import write_atomically
 from training.default import fit
 from training.metrics import errors_deg, score
-from training.protocols import Round, by_fold, training_and_test
-from training.shots import Shots, all_folds
+from training.protocols import by_fold, training_and_test
+from training.shots import Shots, all_folds, with_label_whites
 
 UNSEEN_SETS = ("gehler_shi", "nus8", "cube_plus")
 
@@ -63,23 +63,29 @@ class Bench(NamedTuple):
     folder: Path | None  # keeps the fitted models, and supplies those that it already has
 
     def by_folds(self) -> list[Trial]:
-        """Each fold is held out of every set at once."""
-        rounds = zip(all_folds(self.shots), by_fold(self.shots), strict=True)
-        return [trial for fold, masks in rounds for trial in self.held_out(f"fold-{fold}", masks)]
+        """As `awb-train cross-validate SET --also OTHERS`, for every set."""
+        trials = []
+        for family in dict.fromkeys(part.family for part in self.shots):
+            own, others = self._apart(family)
+            for fold, masks in zip(all_folds(own), by_fold(own), strict=True):
+                trials += self._trials(f"{family}-fold-{fold}", *training_and_test(own, masks, others))
+        return trials
 
     def by_sets(self) -> list[Trial]:
-        families = {part.family for part in self.shots}
-        return [
-            trial
-            for name in UNSEEN_SETS
-            if name in families and len(families) > 1
-            for trial in self.held_out(name, [np.full(len(part), part.family == name) for part in self.shots])
-            if trial.shots.set_name == name
-        ]
+        trials = []
+        for family in UNSEEN_SETS:
+            own, others = self._apart(family)
+            if own and others:
+                tested = [part for part in own if part.set_name == family]
+                trials += self._trials(family, with_label_whites(others), tested)
+        return trials
 
-    def held_out(self, name: str, masks: Round) -> list[Trial]:
-        training, test = training_and_test(self.shots, masks, ())
-        path = self.folder / f"without-{name}.onnx" if self.folder else None
+    def _apart(self, family: str) -> tuple[list[Shots], list[Shots]]:
+        own = [part for part in self.shots if part.family == family]
+        return own, [part for part in self.shots if part not in own]
+
+    def _trials(self, held_out: str, training: Sequence[Shots], test: Sequence[Shots]) -> list[Trial]:
+        path = self.folder / f"without-{held_out}.onnx" if self.folder else None
         if path and not path.exists():
             write_atomically(path, fit(training, self.seed))
         model = DefaultModel(ModelFile.open(path or fit(training, self.seed)))
@@ -121,6 +127,8 @@ def accuracy(title: str, trials: Sequence[Trial]) -> Table:
             for label, factor in (("× 3", 3), ("÷ 3", 1 / 3)):
                 wrong = [trial.again(lux=np.multiply(trial.shots.lux, factor)) for trial in own]  # type: ignore[arg-type]
                 rows.append(row(f"{name}, lux {label}", wrong))
+    if tinted := [trial for trial in trials if not trial.shots.lacks_tint]:
+        rows.append(row("All with full labels", tinted))
     header = ["Set", "Mean", "Median", "Worst 25%", *(f"Fold {fold}" for fold in folds), "Confident half"]
     return Table(title, header, rows)
 

@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from awb.cells import SIDE
-from awb.shrinking import shrink
 from firmware_bridge import spectra
 from firmware_bridge.sensor import REFERENCE_K, Sensor
 from firmware_bridge.simulator.scenes import Patches
@@ -31,6 +29,6 @@ def patch_scenes(count: int, rng: np.random.Generator) -> list[Shots]:
         layouts = (
             Patches.random(int(seed)).layout[::2, ::2] for seed in rng.integers(2**31, size=len(textured))
         )
-        flat = [shrink(colours[layout] / colours.max(), SIDE, SIDE) for layout in layouts]
+        flat = [colours[layout] / colours.max() for layout in layouts]
         parts += [replace(textured, set_name=SET_NAME), replace(textured, set_name=SET_NAME, thumbnails=flat)]
     return parts

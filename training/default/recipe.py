@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from awb.default_model import Camera, Settings
+from awb.default_model import Camera, Settings, Stage
 from awb.model_file import ModelMetadata
 from training.default.graph import graph_of
 from training.default.nystroem_svr import NystroemSvr
@@ -19,8 +19,8 @@ from training.export import export, provenance
 from training.shots import Shots, count
 
 DESIGNS = (
-    Design(bins=8, dimensions=48, centres=512, views_per_shot=35),
-    Design(bins=10, dimensions=80, centres=1024, views_per_shot=90),
+    Design(Stage(side=32, bins=8), dimensions=48, centres=512, views_per_shot=22),
+    Design(Stage(side=64, bins=10), dimensions=80, centres=1024, views_per_shot=100),
 )
 MIN_SHOTS, MAX_SHOTS = 200, 20_000  # outside these, the number of views stays as it is
 
@@ -39,12 +39,12 @@ class Fitted(NamedTuple):
 def fit_model(shots: Sequence[Shots], seed: int, effort: float) -> Fitted:
     rng = np.random.default_rng(seed)
     settings = Settings(
-        bins=tuple(design.bins for design in DESIGNS),
+        stages=tuple(design.stage for design in DESIGNS),
         cameras=tuple(dict.fromkeys(Camera.of(part.sensor) for part in shots if not part.lacks_tint)),
         pi_pull=any(part.lacks_tint for part in shots),
     )
     size = min(max(count(shots), MIN_SHOTS), MAX_SHOTS) * effort
-    maker = ViewMaker([*shots, *patch_scenes(max(round(size), MIN_SHOTS), rng)], settings, rng)
+    maker = ViewMaker([*shots, *patch_scenes(max(round(size / 2), MIN_SHOTS), rng)], settings, rng)
     fitter = StageFitter(maker, len(settings.cameras), rng)
     svrs = []
     for design in DESIGNS:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from awb.cells import SIDE, Cells, Singles, describe
+from awb.cells import Cells, Singles, describe
 from awb.default_model import MIN_CHANNEL, Settings, pull, setup_of
 from awb.predictor import Thumbnail
-from awb.shrinking import shrink
+from awb.shrinking import limited, shrink
 from firmware_bridge.colour import Floats, log_chroma
 from firmware_bridge.compiled import kernel
 from training.default.patch_scenes import SET_NAME as RENDERED
@@ -20,11 +20,12 @@ from training.shots import Ints, Mask, Shots
 
 # The share of views that get each treatment, and its strength.
 CROPPED, SMALLEST_CROP = 0.7, 0.5
-COARSENED, COARSEST = 0.3, 12
+COARSENED, COARSE_SIDES = 0.4, (12, 40)
 JOINED, PARTNERS_TRIED = 0.5, 10
 CLIPPED = 0.2
 NOISY, MOST_NOISE = 0.2, 0.06
 HOPELESS = 0.03
+TWINNED, TWIN_SIDE = 0.6, 32  # of the finer views
 CROSSTALK = 0.06 * np.array([[0, 1, 0.4], [1, 0, 1], [0.4, 1, 0]])
 
 KELVIN_ONLY_WEIGHT, RENDERED_WEIGHT = 0.4, 0.2
@@ -45,6 +46,7 @@ class Labels(NamedTuple):
 
 class Views(NamedTuple):
     photographs: Ints  # which one each shows
+    twins: Ints  # the finer view that each is a coarse copy of, or else itself
     cells: Iterator[Cells]  # made one at a time, so that they stay in the processor's cache
     labels: Labels
     hopeless: Mask  # nothing in the picture tells of its light
@@ -55,7 +57,6 @@ class ViewMaker:
         sizes = [len(part) for part in shots]
         self._rng = rng
         self._thumbnails = [thumbnail for part in shots for thumbnail in part.thumbnails]
-        self._small = [shrink(t, min(t.shape[0], SIDE), min(t.shape[1], SIDE)) for t in self._thumbnails]
         self._shapes = np.array([thumbnail.shape[:2] for thumbnail in self._thumbnails])
         self._labels = Labels(*map(np.concatenate, zip(*(_labels(p, settings) for p in shots), strict=True)))
         self._colours = np.exp(np.insert(self._labels.lights, 1, 0, axis=1))
@@ -71,18 +72,20 @@ class ViewMaker:
     def __len__(self) -> int:
         return len(self._thumbnails)
 
-    def draw(self, n: int, with_hopeless: bool) -> Views:
+    def draw(self, n: int, side: int, with_hopeless: bool) -> Views:
         rng = self._rng
         chosen = np.searchsorted(self._odds, rng.random(n) * self._odds[-1])
         shapes = self._shapes[chosen]
         shares = np.where(rng.random((n, 1)) < CROPPED, rng.uniform(SMALLEST_CROP, 1, (n, 2)), 1)
         crops = np.ceil(shapes * shares).astype(int)
         corners = rng.integers(shapes - crops + 1)
-        sides = np.where(rng.random((n, 1)) < COARSENED, rng.integers(COARSEST, SIDE, (n, 1)), SIDE)
-        windows = np.column_stack([chosen, corners, corners + crops, np.minimum(crops, sides)]).tolist()
+        sides = np.where(rng.random((n, 1)) < COARSENED, rng.integers(*COARSE_SIDES, (n, 1)), side).clip(
+            max=side
+        )
+        windows = np.column_stack([chosen, corners, corners + crops, sides]).tolist()
         pictures = [
-            shrink(np.ascontiguousarray(self._thumbnails[index][top:bottom, left:right]), rows, columns)
-            for index, top, left, bottom, right, rows, columns in windows
+            limited(self._thumbnails[index][top:bottom, left:right].copy(), most)
+            for index, top, left, bottom, right, most in windows
         ]
         self._join_some(pictures, chosen)
         hopeless = rng.random(n) < HOPELESS * with_hopeless
@@ -93,12 +96,18 @@ class ViewMaker:
         mixing = rng.standard_normal((n, 3, 3)) * CROSSTALK
         mixing += np.eye(3) * (1 - mixing.sum(axis=2, keepdims=True))  # the light keeps its colour
         matrices = (self._colours[chosen, :, None] * mixing @ self._to_neutral[chosen]).astype(f32)
-        return Views(chosen, map(describe, pictures, matrices), self._labels.rows(chosen), hopeless)
+        fine = np.array([max(picture.shape) > 1.3 * TWIN_SIDE for picture in pictures])
+        twins = np.concatenate([np.arange(n), np.flatnonzero(fine & (rng.random(n) < TWINNED))])
+        pictures += [limited(pictures[i], TWIN_SIDE) for i in twins[n:]]
+        cells = map(describe, pictures, matrices[twins])
+        return Views(chosen[twins], twins, cells, self._labels.rows(chosen[twins]), hopeless[twins])
 
-    def originals(self, chosen: Ints) -> Views:
+    def originals(self, chosen: Ints, side: int) -> Views:
         matrices = (self._colours[chosen, :, None] * self._to_neutral[chosen]).astype(f32)
-        cells = map(describe, (self._small[index] for index in chosen), matrices)
-        return Views(chosen, cells, self._labels.rows(chosen), np.zeros(len(chosen), bool))
+        cells = map(describe, (limited(self._thumbnails[index], side) for index in chosen), matrices)
+        return Views(
+            chosen, np.arange(len(chosen)), cells, self._labels.rows(chosen), np.zeros(len(chosen), bool)
+        )
 
     def _join_some(self, pictures: list[Thumbnail], chosen: Ints) -> None:
         """Make new scenes: give one side of a picture to another photograph that had a similar light."""
@@ -114,13 +123,13 @@ class ViewMaker:
             [rng.uniform(0, 2 * np.pi, n), rng.uniform(0, 0.3, n), rng.lognormal(0, 0.4, n)]
         )
         for i, partner, relighting, cut in zip(joined, partners, relightings, cuts.tolist(), strict=True):
-            _paste(pictures[i], self._small[partner], relighting, *cut)
+            _paste(pictures[i], limited(self._thumbnails[partner], max(pictures[i].shape)), relighting, *cut)
 
     def _degrade_some(self, pictures: list[Thumbnail]) -> None:
         rng, n = self._rng, len(pictures)
         levels = np.where(rng.random(n) < CLIPPED, rng.uniform(0.3, 1, n), 1)
         noises = np.where(rng.random(n) < NOISY, rng.uniform(0, MOST_NOISE, n), 0)
-        starts = rng.integers(len(self._normals) - 3 * SIDE * SIDE, size=n)
+        starts = rng.integers(len(self._normals) - max(picture.size for picture in pictures), size=n)
         for i in np.flatnonzero((levels < 1) | (noises > 0)):
             _degrade(pictures[i], self._normals[starts[i] :], float(noises[i]), float(levels[i]))
 
