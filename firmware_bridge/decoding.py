@@ -9,7 +9,9 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy import int16 as i16
 from numpy import int32 as i32
+from numpy import uint16 as u16
 from numpy import uint32 as u32
 from numpy import uint64 as u64
 from numpy.typing import NDArray
@@ -45,14 +47,12 @@ def unpack(frame: RawFrame) -> Pixels:
 @kernel
 def _unpack(buffer: Bytes, packing: int, out: Pixels) -> None:
     words, pixels = np.zeros(4 * _BATCH, u32), np.empty(RUN_PIXELS * _BATCH, np.uint16)
-    offsets = np.empty(_BATCH, u64)
-    runs = out.shape[1] // RUN_PIXELS
+    runs, flat, length = out.shape[1] // RUN_PIXELS, buffer.reshape(-1), RUN_BYTES[packing]
     for y in range(out.shape[0]):
         for first in range(0, runs, _BATCH):
             count = min(_BATCH, runs - first)
             for i in range(count):
-                offsets[i] = (first + i) * RUN_BYTES[packing]
-            _gather(buffer[y], offsets[:count], packing, words, 0)
+                _gather(flat, u64(y * buffer.shape[1] + (first + i) * length), u64(length - 8), words, u64(i))
             _decode(words, packing, pixels)
             for i in range(count):
                 for k in range(RUN_PIXELS):
@@ -72,14 +72,15 @@ def sample_cells(
     words, pixels = np.zeros(4 * _BATCH, u32), np.empty(RUN_PIXELS * _BATCH, np.uint16)
     sums = np.empty(5 * MAX_COLUMNS, np.float32)
     cells = np.empty((rows.shape[0], runs.shape[1], 3), np.float32)
-    clipped = 0
+    clipped, flat, tail = 0, buffer.reshape(-1), u64(RUN_BYTES[packing] - 8)
     for y in range(rows.shape[0]):
         slot = 0
         for lower in range(2):
             for down in range(rows.shape[1]):
-                row = buffer[rows[y, down] + u64(lower)]
+                row = (rows[y, down] + u64(lower)) * u64(buffer.shape[1])
                 for across in range(runs.shape[0]):
-                    _gather(row, runs[across], packing, words, slot * MAX_COLUMNS)
+                    for x in range(runs.shape[1]):
+                        _gather(flat, row + runs[across, x], tail, words, u64(slot * MAX_COLUMNS + x))
                     slot += 1
         _decode(words, packing, pixels)
         _sum_sites(pixels, sums)
@@ -91,12 +92,12 @@ def sample_cells(
 def _sum_sites(pixels: Pixels, sums: NDArray[np.float32]) -> None:
     """For each cell, the sums at the four sites and then the brightest pixel."""
     for x in range(MAX_COLUMNS):
-        peak = i32(0)
+        peak = u16(0)
         for site in range(4):
             total = i32(0)
             for n in range(16):
                 pixel, slot = site % 2 + 2 * (n % 4), site // 2 * 4 + n // 4
-                value = i32(pixels[pixel * _BATCH + slot * MAX_COLUMNS + x])
+                value = pixels[pixel * _BATCH + slot * MAX_COLUMNS + x]
                 total, peak = i32(total + value), max(peak, value)
             sums[site * MAX_COLUMNS + x] = total
         sums[4 * MAX_COLUMNS + x] = peak
@@ -122,14 +123,12 @@ def _mix_sites(sums: Any, mix: Any, clip_level: np.float32, out: NDArray[np.floa
 
 
 @inlined
-def _gather(row: Bytes, offsets: Offsets, packing: int, words: Words, start: int) -> None:
-    """Copy each run's first eight bytes and its last eight, which may overlap, as four words."""
-    tail = u64(RUN_BYTES[packing] - 8)
-    for i in range(len(offsets)):
-        at, to = offsets[i], u64(start + i)
-        first, second = _word(row, at), _word(row, at + u64(4))
-        third, fourth = _word(row, at + tail), _word(row, at + tail + u64(4))
-        words[to], words[to + u64(_BATCH)] = first, second
+def _gather(flat: Bytes, at: Any, tail: Any, words: Words, to: Any) -> None:
+    """Copy a run's first eight bytes and, if it has a `tail` beyond those, its last eight."""
+    first, second = _word(flat, at), _word(flat, at + u64(4))
+    words[to], words[to + u64(_BATCH)] = first, second
+    if tail > 0:
+        third, fourth = _word(flat, at + tail), _word(flat, at + tail + u64(4))
         words[to + u64(2 * _BATCH)], words[to + u64(3 * _BATCH)] = third, fourth
 
 
@@ -195,16 +194,17 @@ def _csi2_12(three_bytes: Any) -> Any:
 
 @inlined
 def _comp1(word: Any) -> Any:
-    """Four pixels of one colour. The casts keep the arithmetic in 32 bits, which doubles its speed."""
-    mode = i32(word & 3)
-    a, b, c, d = i32(word >> 2 & 511), i32(word >> 11 & 127), i32(word >> 18 & 127), i32(word >> 25)
+    """Four pixels of one colour. The casts keep the arithmetic in 16 bits, which vectorises best."""
+    low, high = u16(word), u16(word >> 16)
+    mode, a, c, d = i16(low & 3), i16(low >> 2 & 511), i16(high >> 2 & 127), i16(high >> 9)
+    b = i16(low >> 11 | (high & 3) << 5)
     bright = (mode == 2) & (a >= 384)
-    q1 = a if bright else i32(a + max(i32(64 - b), i32(0)))
-    q2 = i32(b + 384) if bright else i32(a + max(i32(b - 64), i32(0)))
-    cap = i32(384) if mode == 2 else i32(1024)
-    q0 = i32(min(max(i32(q1 - 64), i32(0)), cap) + c)
-    q3 = i32(min(max(i32(q2 - 64), i32(0)), cap) + d)
-    (p0, p1), (p2, p3) = _comp1_pair(word >> 2 & 32767), _comp1_pair(word >> 17)
+    q1 = a if bright else i16(a + max(i16(64 - b), i16(0)))
+    q2 = i16(b + 384) if bright else i16(a + max(i16(b - 64), i16(0)))
+    cap = i16(384) if mode == 2 else i16(1024)
+    q0 = i16(min(max(i16(q1 - 64), i16(0)), cap) + c)
+    q3 = i16(min(max(i16(q2 - 64), i16(0)), cap) + d)
+    (p0, p1), (p2, p3) = _comp1_pair(u16(low >> 2 | (high & 1) << 14)), _comp1_pair(u16(high >> 1))
     wide = mode == 3
     return (
         _comp1_level(p0 if wide else q0, mode),
@@ -216,14 +216,15 @@ def _comp1(word: Any) -> Any:
 
 @inlined
 def _comp1_pair(bits: Any) -> Any:
-    elevenths = i32(i32((bits >> 8) * 373) >> 12)  # exactly (bits >> 8) // 11 for 15 bits
-    return i32((bits & 15) + 16 * elevenths), i32((bits >> 4) - 176 * elevenths)
+    elevenths = i16(u16((bits >> 8) * 373) >> 12)  # exactly (bits >> 8) // 11 for 15 bits
+    return i16((bits & 15) + 16 * elevenths), i16((bits >> 4) - 176 * elevenths)
 
 
 @inlined
 def _comp1_level(code: Any, mode: Any) -> Any:
     """Modes 0 to 3 step by 16, 64, 128 and 256; the first and the last double their step above a knee."""
-    knee = i32(320) if mode == 0 else i32(94) if mode == 3 else i32(1024)
-    shift = u32(4) if mode == 0 else u32(mode + 5)
-    steps = u32(code + max(i32(code - knee), i32(0)))
-    return min(u32(u32(steps << shift) + COMP1_FLOOR), u32(65535))
+    knee = i16(320) if mode == 0 else i16(94) if mode == 3 else i16(1024)
+    step = u16(16) if mode == 0 else u16(64) if mode == 1 else u16(128) if mode == 2 else u16(256)
+    most = i16(255) if mode == 3 else i16(511) if mode == 2 else i16(1023)  # steps that fit in 16 bits
+    steps = min(i16(code + max(i16(code - knee), i16(0))), most)
+    return u16(min(u16(steps * step), u16(65535 - COMP1_FLOOR)) + COMP1_FLOOR)

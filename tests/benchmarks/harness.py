@@ -17,13 +17,13 @@ class Row(NamedTuple):
 
 
 def seconds(*functions, budget_s=1.0):
-    """The median time of each function. They take turns, so that a busy moment slows them alike."""
+    """The median time of each function. They take turns of 50 ms, so that a busy moment slows them alike."""
     batches = []
     for function in functions:
         function()  # compile, and fill caches
         start = time.perf_counter()
         function()
-        batches.append(max(1, int(0.005 / (time.perf_counter() - start))))
+        batches.append(max(1, int(0.05 / (time.perf_counter() - start))))
     times = [[] for _ in functions]
     end = time.perf_counter() + budget_s
     while len(times[0]) < 3 or time.perf_counter() < end:
