@@ -211,7 +211,9 @@ def _variety(colour: Singles, brightness: Singles, stride: int) -> float:
             others, other_brightness = values[step:], brightness[step:]
             for i in range(len(others)):
                 weight = min(brightness[i], other_brightness[i])
-                shared, total = shared + weight * (values[i] - centre) * (others[i] - centre), total + weight
+                a, b = values[i] - centre, others[i] - centre
+                # Averaging down makes even noise a little alike from cell to cell: hence the discount.
+                shared, total = shared + weight * (a * b - f32(0.06) * (a * a + b * b)), total + weight
     return max(float(shared / total), 0.0)
 
 

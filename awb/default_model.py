@@ -1,7 +1,7 @@
 """The default model: SVRs that each look at histograms centred on the last one's answer.
 
-The model file holds the stages. This module decides what each is shown, and what its answer means.
-Warmth is (u − v) / 2 and tint is (u + v) / 2, of a log-chroma in the space that all sensors share.
+The model file holds the stages, and a judge of the last one's error. This module decides what each is shown,
+and what its answer means. Warmth is (u − v) / 2 and tint is (u + v) / 2, of a log-chroma in the space that all sensors share.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ MIN_CHANNEL = 0.01  # of a light's strongest, so that gains stay finite
 
 _SAME_WHITE = 1e-4
 
-Regress = Callable[[int, Singles], list[float]]  # a stage's number and inputs, to its outputs
+Regress = Callable[[int, Singles], list[float]]  # a regressor's number and inputs, to its outputs
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 Terms = tuple[float, float, float, float]
 
@@ -121,10 +121,8 @@ class Cascade:
         for number, stage in enumerate(stages):
             if number and max(thumbnail.shape) > stages[0].side:
                 cells = describe(limited(thumbnail, stage.side), setup.to_common)
-            inputs, context = (
-                np.zeros(self.settings.input_count(stage), np.float32),
-                feature_count(stage.bins),
-            )
+            inputs = np.zeros(self.settings.input_count(stage), np.float32)
+            context = feature_count(stage.bins)
             fill_histograms(cells, (u, v), stage.bins, inputs)
             inputs[context], inputs[context + 1] = u - shift_u, v - shift_v
             if setup.camera is not None:

@@ -75,8 +75,8 @@ class Bench(NamedTuple):
         trials = []
         for family in UNSEEN_SETS:
             own, others = self._apart(family)
-            if own and others:
-                tested = [part for part in own if part.set_name == family]
+            tested = [part for part in own if part.set_name == family and part.sensor.white]
+            if tested and others:
                 trials += self._trials(family, with_label_whites(others), tested)
         return trials
 

@@ -12,8 +12,6 @@ from skl2onnx.common.data_types import FloatTensorType
 
 from training.export import OPSET
 
-_OPSETS = {"": OPSET, "ai.onnx.ml": 1}
-
 
 def graph_of(regressors: Sequence[Any]) -> ModelProto:
     chosen = _branch(regressors[-1], len(regressors) - 1)
@@ -26,13 +24,13 @@ def graph_of(regressors: Sequence[Any]) -> ModelProto:
         [_row("outputs")],
         chosen.initializer,
     )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid(*pair) for pair in _OPSETS.items()])
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])
 
 
 def _branch(regressor: Any, stage: int) -> GraphProto:
     """A graph that reads `inputs` from the one around it."""
     inputs = [("inputs", FloatTensorType([1, None]))]
-    model = convert_sklearn(regressor, f"stage{stage}", inputs, target_opset=_OPSETS)
+    model = convert_sklearn(regressor, f"stage{stage}", inputs, target_opset=OPSET)
     graph = compose.add_prefix_graph(model.graph, f"stage{stage}_", rename_inputs=False)
     return helper.make_graph(graph.node, graph.name, [], [_row(graph.output[0].name)], graph.initializer)
 

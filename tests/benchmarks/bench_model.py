@@ -1,0 +1,34 @@
+"""The default model: a thumbnail to an estimate, and adapting it."""
+
+import cv2
+import numpy as np
+
+import awb
+from awb.model_file import DEFAULT_MODEL
+from awb.thumbnail import make_thumbnail
+from tests.benchmarks.bench_frames import opencv, over
+from tests.benchmarks.harness import Row, seconds
+from tests.labelled_shots import shots
+from tests.photographs import SENSOR, view
+from training.default.adapt import adapt
+
+SCENES = ("temple", "flower", "chart", "patches")
+
+
+def run():
+    cv2.setNumThreads(1)
+    estimator = awb.Estimator(SENSOR)
+    whole = [make_thumbnail(view("tungsten", scene).image, SENSOR) for scene in SCENES]
+    for size, goal in (((64, 48), "≥ 3×"), ((32, 32), "")):
+        pictures = [cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in whole]
+        peers = [
+            over([opencv(picture, dtype) for picture in pictures], lambda peer: peer())
+            for dtype in (np.uint16, np.uint8)
+        ]
+        ours, deep, shallow = seconds(over(pictures, estimator.estimate), *peers, budget_s=2)
+        task = "{}×{} thumbnail to an estimate".format(*size)
+        yield Row(task, ours, "OpenCV, uint16", deep, goal)
+        yield Row(task, ours, "OpenCV, uint8", shallow)
+
+    few = [shots().subset(np.arange(20) * 3)]
+    yield Row("Adapting to 20 shots, once loaded", *seconds(lambda: adapt(few, DEFAULT_MODEL)), goal="≤ 10 s")
