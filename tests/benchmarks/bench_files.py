@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
 import cv2
@@ -26,27 +27,30 @@ def command(*arguments):
 
 
 def run():
-    for size, count in (((2304, 1296), 200), ((4608, 2592), 200), ((2304, 1296), 2000)):
+    pi, other = {"make": "Raspberry Pi", "model": "imx708"}, {}
+    for kind, tags, size, count in (
+        ("Pi", pi, (2304, 1296), 200),
+        ("Pi", pi, (4608, 2592), 200),
+        ("Pi", pi, (2304, 1296), 2000),
+        ("other cameras'", other, (4608, 2592), 200),
+    ):
         with tempfile.TemporaryDirectory() as folder:
-            first = write_dng(
-                Path(folder, "0.dng"),
-                cv2.resize(view("tungsten").image, size),
-                make="Raspberry Pi",
-                model="imx708",
-            )
+            first = write_dng(Path(folder, "0.dng"), cv2.resize(view("tungsten").image, size), **tags)
             for n in range(1, count):
                 os.link(first, Path(folder, f"{n}.dng"))
             estimate = "-m", "awb", "estimate", folder
-            decode, one, every, smooth = seconds(
-                command("-c", DECODE, folder),
-                command(*estimate, "-j", 1),
-                command(*estimate),
-                command(*estimate, "-j", 1, "--smooth"),
-                budget_s=0,
+            commands = (
+                ("-c", DECODE, folder),
+                (*estimate, "-j", 1),
+                estimate,
+                (*estimate, "-j", 1, "--smooth"),
             )
-        task = f"{count} DNGs of {size[0]}×{size[1]}"
+            decode, one, every, smooth = (
+                min(timeit.repeat(command(*words), number=1, repeat=2)) for words in commands
+            )
+        task = f"{count} {kind} DNGs of {size[0]}×{size[1]}"
         yield Row(f"`awb estimate -j 1`, {task}", one, "decoding with LibRaw", decode, "≥ 0.83×")
-        yield Row(f"`awb estimate`, {task}", every, "ours on one core", one)
-        yield Row(f"`awb estimate -j 1 --smooth`, {task}", smooth, "decoding with LibRaw", decode)
+        yield Row("The same on every core", every, "ours on one core", one)
+        yield Row("The same on one core, with `--smooth`", smooth, "decoding with LibRaw", decode)
     help_s, python_s = seconds(command("-m", "awb", "--help"), command("-c", "import numpy"))
     yield Row("`awb --help`", help_s, "importing NumPy", python_s)

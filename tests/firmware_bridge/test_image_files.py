@@ -1,12 +1,15 @@
 import cv2
 import numpy as np
 import pytest
+import rawpy
 import tifffile
 from PIL import Image
 
 from firmware_bridge.colour import Gains
+from firmware_bridge.decoding import unpack
 from firmware_bridge.errors import InputError
 from firmware_bridge.image_files import ReadOptions, list_images, read_image
+from firmware_bridge.raw_files import read_raw
 from firmware_bridge.rendering import demosaic, render
 from tests.raw_reference import CANON_5D, ORDERS, write_dng
 
@@ -32,6 +35,16 @@ def test_a_pi_dngs_matrix_is_no_calibration(tmp_path):
     assert read_image(named, ReadOptions("imx219")).sensor.name == "imx219"
     with pytest.raises(InputError, match="--sensor"):
         read_image(write_dng(tmp_path / "b.dng", RAMPS, make="RaspberryPi", model="PiDNG / PiCamera2"))
+
+
+def test_a_pi_dng_that_is_read_in_place_equals_libraws_reading(data, tmp_path):
+    made = write_dng(tmp_path / "a.dng", RAMPS, order="GBRG", make="Raspberry Pi", model="imx219")
+    for path in (made, data / "raw/imx296_rpicam_still_checkerboard.dng"):
+        frame, tags = read_raw(path, None, None)
+        with rawpy.imread(str(path)) as raw:
+            assert tags.plain.order == "".join("RGBG"[colour] for colour in raw.raw_pattern.ravel())
+            assert (frame.black_levels, frame.white) == (tuple(raw.black_level_per_channel), raw.white_level)
+            np.testing.assert_array_equal(unpack(frame), raw.raw_image_visible)
 
 
 def test_png_and_tiff_keep_all_their_bits(tmp_path):

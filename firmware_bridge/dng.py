@@ -1,0 +1,108 @@
+"""What a DNG's tags say, through tifffile."""
+
+from __future__ import annotations
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from firmware_bridge.colour import Floats, Gains
+from firmware_bridge.errors import InputError
+
+_D65 = 21  # as a CalibrationIlluminant
+_CFA = 32803  # as a PhotometricInterpretation
+
+logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # we name a broken file's fault ourselves
+
+
+class PlainPixels(NamedTuple):
+    """Where a file holds its Bayer pixels as the camera's buffer did: upright, in 16-bit little-endian words."""
+
+    offset: int
+    size: tuple[int, int]
+    order: str
+    black_levels: tuple[float, ...]  # of the four sites of a quad, row by row
+    white_level: float
+
+
+@dataclass(frozen=True)
+class Tags:
+    model: str = "camera"
+    from_pi: bool = False  # then its matrix follows the gains in force, and is no calibration
+    xyz_to_camera: Floats | None = None
+    time_s: float | None = None
+    as_shot: Gains | None = None
+    plain: PlainPixels | None = None
+
+
+def read_tags(path: Path) -> Tags:
+    import tifffile
+
+    damaged = InputError(f"{path} is truncated or is not a DNG: copy it from the camera again")
+    try:
+        with tifffile.TiffFile(path) as file:
+            first = file.pages.first
+            pages = [first, *(first.pages or ())]
+            end = max(
+                sum(piece) for p in pages for piece in zip(p.dataoffsets, p.databytecounts, strict=True)
+            )
+            tags = _interpret({name: first.tags.valueof(name) for name in _WANTED})
+            if tags.from_pi and file.byteorder == "<" and first.tags.valueof("Orientation", 1) == 1:
+                tags = replace(tags, plain=next(filter(None, map(_plain_pixels, pages)), None))
+    except OSError:
+        raise
+    except Exception as error:  # a damaged header trips tifffile in many ways
+        raise damaged from error
+    if end > path.stat().st_size:
+        raise damaged
+    return tags
+
+
+def _plain_pixels(page: Any) -> PlainPixels | None:
+    pattern, black, white = (page.tags.get(name) for name in ("CFAPattern", "BlackLevel", "WhiteLevel"))
+    is_plain = page.photometric == _CFA and page.bitspersample == 16 and page.is_contiguous
+    if (
+        not (is_plain and pattern and black and white)
+        or "LinearizationTable" in page.tags
+        or "ActiveArea" in page.tags
+    ):
+        return None
+    levels = np.ravel(black.value)
+    levels = levels[::2] / levels[1::2] if len(levels) == 2 * black.count else levels  # rationals
+    order, size = "".join("RGB"[colour] for colour in pattern.value), (page.imagewidth, page.imagelength)
+    return PlainPixels(page.dataoffsets[0], size, order, tuple(np.resize(levels, 4)), white.value)
+
+
+_WANTED = (
+    *("Make", "Model", "Software", "DateTime", "ExifTag", "AsShotNeutral", "AnalogBalance"),
+    *(f"{name}{n}" for name in ("ColorMatrix", "CameraCalibration", "CalibrationIlluminant") for n in (1, 2)),
+)
+
+
+def _interpret(tags: dict[str, Any]) -> Tags:
+    def rationals(name: str, default: Any = None) -> Any:
+        return np.divide(tags[name][::2], tags[name][1::2]) if tags[name] else default
+
+    n = 1 if tags["CalibrationIlluminant1"] == _D65 or not tags["ColorMatrix2"] else 2
+    matrix = rationals(f"ColorMatrix{n}", ())
+    if len(matrix) == 9:
+        unit = rationals(f"CameraCalibration{n}", np.eye(3)).reshape(3, 3)
+        matrix = np.diag(rationals("AnalogBalance", np.ones(3))) @ unit @ matrix.reshape(3, 3)
+    neutral = rationals("AsShotNeutral", np.zeros(3))
+    time_s = None
+    with suppress(TypeError, ValueError):
+        stamp = (tags["ExifTag"] or {}).get("DateTimeOriginal") or tags["DateTime"]
+        time_s = datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
+    maker = f"{tags['Make']} {tags['Software']}".lower()
+    return Tags(
+        model=tags["Model"] or "camera",
+        from_pi=any(word in maker for word in ("raspberry", "pidng", "rpicam", "libcamera")),
+        xyz_to_camera=matrix if np.shape(matrix) == (3, 3) else None,
+        time_s=time_s,
+        as_shot=Gains.checked(neutral[1] / neutral[::2]) if len(neutral) == 3 and neutral.min() > 0 else None,
+    )
