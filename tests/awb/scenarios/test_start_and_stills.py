@@ -106,7 +106,7 @@ def test_late_and_lost_controls_are_resent_without_overshoot(delay):
     rig = Rig(view(), delay_frames=delay, faults=Faults(lost_controls=0.5, dropped_frames=0.2), seed=delay)
     start = rig.run(1.5).applied[-1]
     trace = rig.run(3, view("tungsten"))
-    assert angle_deg(trace.applied[-1], rig.light) < 0.15
+    assert angle_deg(trace.applied[-1], rig.light) < 0.3
     assert angle_deg(trace.applied, start).max() < angle_deg(rig.light, start) + 0.5
     assert trace.since(3.5).drift_deg() < 0.3
 

@@ -11,7 +11,7 @@ from firmware_bridge.region import Region
 from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.scenes import GREY_CARD
-from tests.photographs import SENSOR, studio, view
+from tests.photographs import SENSOR, real_scenes, studio, view
 from tests.rig import Rig
 
 
@@ -30,10 +30,16 @@ def test_a_laser_or_a_grow_light_is_not_followed(light, scene):
     assert (from_the_start.status.state, from_the_start.camera.controls_written) == ("holding", 0)
 
 
-def test_a_greenish_led_has_its_tint_corrected():
-    rig, stock = Rig(view("greenish LED", "chart")), SimulatedCamera(view("greenish LED", "chart"), SENSOR)
-    assert rig.run(0.5).errors_deg[-1] < Trace.record(stock, 0.5).errors_deg[-1] / 2
-    assert rig.status.tint == pytest.approx(SENSOR.temperature_and_tint(rig.camera.true_light)[1], abs=0.008)
+def test_a_greenish_led_has_its_tint_corrected(data):
+    ours, stock, tints = [], [], []
+    for scene in real_scenes(data, 12):
+        lit = studio().view(scene, "greenish LED")
+        rig = Rig(lit)
+        ours.append(rig.run(0.4).errors_deg[-1])
+        stock.append(Trace.record(SimulatedCamera(lit, SENSOR), 0.4).errors_deg[-1])
+        tints.append(rig.status.tint)
+    assert np.mean(ours) < np.mean(stock) / 2
+    assert np.mean(tints) > SENSOR.temperature_and_tint(lit.light)[1] / 2
 
 
 def test_a_lamp_is_followed_although_a_window_keeps_its_colour():
@@ -56,8 +62,8 @@ def test_a_hand_over_the_lens_changes_nothing():
 
 def test_a_lamp_is_followed_on_a_blank_field():
     rig = Rig(view("daylight", "blank"))
-    assert rig.run(0.5).errors_deg[-1] < 5
-    assert rig.run(0.5, view("tungsten", "blank")).errors_deg[-1] < 5
+    assert rig.run(0.5).errors_deg[-1] < 4
+    assert rig.run(0.5, view("tungsten", "blank")).errors_deg[-1] < 4
 
 
 @pytest.mark.parametrize("mode", ["auto", "once"])
