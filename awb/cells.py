@@ -53,7 +53,7 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
     rows, columns, _ = cells.shape
     stride, n = columns + 1, rows * (columns + 1)
     planes = _planes(cells, to_common)
-    present, brightness = planes[3, stride:-stride], planes[4, stride:-stride]
+    present, brightness = planes[3][stride:-stride], planes[4][stride:-stride]
     unmasked = _sum(present)
     mean = _sum(brightness) / max(unmasked, _ONE) + f32(1e-12)
     floor, dim = f32(0.003) * mean, f32(0.06) * mean  # the darkest cells are mostly noise and rounding
@@ -61,8 +61,9 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
     colours, edge, scratch = np.empty((2, 2, n), f32), np.empty((3, n), f32), np.empty((6, n), f32)
     for channel in range(3):
         _edges(planes[channel], planes[3], stride, edge[channel])
-    _chroma(planes[0, stride:], planes[1, stride:], planes[2, stride:], floor, colours[0])
-    _chroma(edge[0], edge[1], edge[2], floor, colours[1])
+    for axis in range(2):
+        _log_ratio(planes[2 * axis][stride:], planes[1][stride:], floor, colours[0, axis])
+        _log_ratio(edge[2 * axis], edge[1], floor, colours[1, axis])
 
     size, agreement, warming = scratch[0], scratch[1], scratch[2]
     neighbours, relief, outward = scratch[3], scratch[4], scratch[5]
@@ -111,7 +112,7 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         third[8 * i + 5] = np.sqrt(e) / (_ONE + f32(20) * r * r)
         third[8 * i + 6] = e * _square(_clamp(relief[i]))
         third[8 * i + 7] = r * min(f32(8) * level, _ONE) / (_ONE + f32(10) * level * level)
-    return colours, weights, brightness, stride, unmasked, _grey_edge(colours, brightness, size)
+    return colours, weights, brightness, stride, float(unmasked), _grey_edge(colours, brightness, size)
 
 
 @inlined
@@ -121,9 +122,10 @@ def _planes(cells: Thumbnail, matrix: Singles) -> Singles:
     planes = np.zeros((5, (rows + 2) * (columns + 1)), f32)
     red, green, blue, present, brightness = planes[0], planes[1], planes[2], planes[3], planes[4]
     for y in range(rows):
+        row, start = cells[y].reshape(-1), (y + 1) * (columns + 1)
+        reds, greens, blues = red[start:], green[start:], blue[start:]
         for x in range(columns):
-            at = np.uint64((y + 1) * (columns + 1) + x)
-            red[at], green[at], blue[at] = cells[y, x, 0], cells[y, x, 1], cells[y, x, 2]
+            reds[x], greens[x], blues[x] = row[3 * x], row[3 * x + 1], row[3 * x + 2]
     rr, rg, rb, gr, gg, gb, br, bg, bb = matrix.reshape(-1)
     for i in range(len(red)):
         r, g, b = red[i], green[i], blue[i]
@@ -159,10 +161,9 @@ def _edges(plane: Singles, present: Singles, stride: int, out: Singles) -> None:
 
 
 @inlined
-def _chroma(red: Singles, green: Singles, blue: Singles, floor: f32, colour: Singles) -> None:
-    for channel, out in ((red, colour[0]), (blue, colour[1])):
-        for i in range(len(out)):
-            out[i] = _log((channel[i] + floor) / (green[i] + floor))
+def _log_ratio(channel: Singles, green: Singles, floor: f32, out: Singles) -> None:
+    for i in range(len(out)):
+        out[i] = _log((channel[i] + floor) / (green[i] + floor))
 
 
 @inlined
@@ -213,7 +214,7 @@ def _variety(colour: Singles, brightness: Singles, stride: int) -> float:
                 weight = min(brightness[i], other_brightness[i])
                 a, b = values[i] - centre, others[i] - centre
                 # Averaging down makes even noise a little alike from cell to cell: hence the discount.
-                shared, total = shared + weight * (a * b - f32(0.06) * (a * a + b * b)), total + weight
+                shared, total = shared + weight * (a * b - f32(0.035) * (a * a + b * b)), total + weight
     return max(float(shared / total), 0.0)
 
 

@@ -1,7 +1,8 @@
 """The default model: SVRs that each look at histograms centred on the last one's answer.
 
-The model file holds the stages, and a judge of the last one's error. This module decides what each is shown,
-and what its answer means. Warmth is (u − v) / 2 and tint is (u + v) / 2, of a log-chroma in the space that all sensors share.
+The model file holds the stages, and a judge of the last one's error. This module decides what each is
+shown, and what its answer means. Warmth is (u − v) / 2 and tint is (u + v) / 2, of a log-chroma in the
+space that all sensors share.
 """
 
 from __future__ import annotations

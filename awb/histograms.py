@@ -36,14 +36,18 @@ def _fill(
     corners, shares = np.empty((2, n), np.int32), np.empty((2, 2, n), f32)
     for colour in range(2):
         _locate(colours[colour], f32(u), f32(v), bins, corners[colour], shares[colour])
-    out[: len(weights) * size] = 0
-    votes = weights.reshape(-1)
+    counts, votes = (
+        np.zeros(len(weights) * size, f32),
+        weights.reshape(-1),
+    )  # unlike `out`, aligned for vectors
     for i in range(n):  # the groups take turns, since neighbours mostly wait for the same bins
-        _vote(out, corners[0, i], bins, votes, i, shares[0, 0, i], shares[0, 1, i])
-        _vote(out, size + corners[0, i], bins, votes, n + i, shares[0, 0, i], shares[0, 1, i])
-        _vote(out, 2 * size + corners[1, i], bins, votes, 2 * n + i, shares[1, 0, i], shares[1, 1, i])
+        _vote(counts, corners[0, i], bins, votes, i, shares[0, 0, i], shares[0, 1, i])
+        _vote(counts, size + corners[0, i], bins, votes, n + i, shares[0, 0, i], shares[0, 1, i])
+        _vote(counts, 2 * size + corners[1, i], bins, votes, 2 * n + i, shares[1, 0, i], shares[1, 1, i])
     for end in range(size, len(weights) * size + 1, size):
-        _normalise(out[end - size : end - LANES], out[end - LANES : end], unmasked)
+        _normalise(counts[end - size : end - LANES], counts[end - LANES : end], unmasked)
+    for i in range(len(counts)):
+        out[i] = counts[i]
 
 
 @inlined

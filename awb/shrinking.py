@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 from numpy import float32 as f32
-from numpy.typing import NDArray
 
 from awb.predictor import Thumbnail
 from firmware_bridge.compiled import inlined, kernel
@@ -20,36 +19,41 @@ def limited(cells: Thumbnail, side: int) -> Thumbnail:
 def shrink(cells: Thumbnail, rows: int, columns: int) -> Thumbnail:
     """Area means of the unmasked cells, at no more than their size. Half masked is masked."""
     height, width, _ = cells.shape
-    line, wide = np.empty(4 * width, f32), np.zeros((rows + 1, 4 * width), f32)
+    line, sums = np.empty(4 * width, f32), np.zeros((rows + 1, 4 * width), f32)
     for y in range(height):
         row = cells[y].reshape(-1)
         for x in range(width):
             r, g, b = row[3 * x], row[3 * x + 1], row[3 * x + 2]
             line[4 * x], line[4 * x + 1], line[4 * x + 2], line[4 * x + 3] = r, g, b, f32(r + g + b > 0)
-        _share_out(line, wide, y, height, rows)
-    line, tall = np.empty(4 * rows, f32), np.zeros((columns + 1, 4 * rows), f32)
-    for x in range(width):
-        for y in range(rows):
-            for channel in range(4):
-                line[4 * y + channel] = wide[y, np.uint64(4 * x + channel)]
-        _share_out(line, tall, x, width, columns)
+        first = y * rows // height
+        for target in range(first, first + 2):
+            share = _overlap(y, height, target, rows)
+            if share > 0:
+                total = sums[target]
+                for i in range(len(line)):
+                    total[i] += share * line[i]
+
     small = np.empty((rows, columns, 3), f32)
+    shares = np.empty(width, f32)
     for x in range(columns):
+        first, last = x * width // columns, ((x + 1) * width - 1) // columns
+        for i in range(first, last + 1):
+            shares[i] = _overlap(i, width, x, columns)
         for y in range(rows):
-            unmasked = tall[x, 4 * y + 3]
+            r = g = b = unmasked = f32(0)
+            for i in range(first, last + 1):
+                at, share = np.uint64(4 * i), shares[np.uint64(i)]
+                r, g = r + share * sums[y, at], g + share * sums[y, at + np.uint64(1)]
+                b, unmasked = (
+                    b + share * sums[y, at + np.uint64(2)],
+                    unmasked + share * sums[y, at + np.uint64(3)],
+                )
             scale = f32(1) / unmasked if unmasked > f32(0.501) else f32(0)
-            for channel in range(3):
-                small[y, x, channel] = tall[x, 4 * y + channel] * scale
+            small[y, x, 0], small[y, x, 1], small[y, x, 2] = r * scale, g * scale, b * scale
     return small
 
 
 @inlined
-def _share_out(line: NDArray[f32], sums: NDArray[f32], index: int, before: int, after: int) -> None:
-    """Add line `index` of `before` to the one or two of `after` lines that it overlaps."""
-    first = index * after // before
-    overlap = min((first + 1) * before - index * after, after)
-    for target, part in ((first, overlap), (first + 1, after - overlap)):
-        if part:
-            total, share = sums[target], f32(part / before)
-            for i in range(len(line)):
-                total[i] += share * line[i]
+def _overlap(old: int, before: int, new: int, after: int) -> f32:
+    """The share of line `new` of `after` that line `old` of `before` covers."""
+    return f32(max(min((old + 1) * after, (new + 1) * before) - max(old * after, new * before), 0) / before)

@@ -80,7 +80,7 @@ class Picture:
         pairs = (np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])
         weights = np.concatenate([np.minimum(self.y[a], self.y[b]).ravel() for a, b in pairs])
         products = np.concatenate(
-            [(x[a] * x[b] - 0.06 * (x[a] ** 2 + x[b] ** 2)).mean(axis=2).ravel() for a, b in pairs]
+            [(x[a] * x[b] - 0.035 * (x[a] ** 2 + x[b] ** 2)).mean(axis=2).ravel() for a, b in pairs]
         )
         return max(weights @ products / (weights.sum() + 1e-12), 0)
 

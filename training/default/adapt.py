@@ -27,10 +27,8 @@ MIN_SHOTS, MAX_SHOTS = 6, 500  # more than that are sampled
 ROUNDS = 10  # of validation, where the shots come without folds
 
 PENALTY, EPSILON = 30.0, 0.005
-SPREADS = np.array(
-    [0.02, 0.05, 0.1, 0.1]
-)  # how large the weight of each of Reading.terms may be expected to be
-SHIFT_GAIN = 1.0
+SPREADS = np.array([0.02, 0.05, 0.1, 0.1])  # the likely size of the weight of each of Reading.terms
+SHIFT_GAIN = 1.5  # a wrong white shows only in part, since the model also trusts the picture
 
 _NO_TERMS: Terms = (0.0, 0.0, 0.0, 0.0)
 
@@ -80,6 +78,7 @@ def _one_camera(shots: Sequence[Shots]) -> Shots:
         raise InputError(f"these shots come from several cameras ({names}): adapt to one at a time")
     if count(shots) < MIN_SHOTS:
         raise InputError(f"adapting needs at least {MIN_SHOTS} shots, not {count(shots)}: add more")
+    luxes = [part.lux for part in shots if part.lux is not None]
     return Shots(
         set_name=first.set_name,
         sensor=first.sensor,
@@ -87,7 +86,7 @@ def _one_camera(shots: Sequence[Shots]) -> Shots:
         illuminants=np.concatenate([part.illuminants for part in shots]),
         folds=np.concatenate([part.folds for part in shots]),
         names=np.concatenate([part.names for part in shots]),
-        lux=np.array([part.lux_at(index) for part in shots for index in range(len(part))], float),
+        lux=np.concatenate(luxes) if len(luxes) == len(shots) else None,
         label_curve=first.label_curve,
     )
 
@@ -99,11 +98,7 @@ def fit_adaptation(model: Cascade, shots: Shots) -> Result:
     taught = np.array([1, not shots.lacks_tint])
 
     def read(setup: Setup, chosen: Ints) -> list[Reading]:
-        luxes = (shots.lux_at(index) for index in chosen)
-        return [
-            model.read(shots.thumbnails[i], setup, lux if lux == lux else None)
-            for i, lux in zip(chosen, luxes, strict=True)
-        ]
+        return [model.read(shots.thumbnails[index], setup, shots.lux_at(index)) for index in chosen]
 
     def misses(readings: Sequence[Reading], chosen: Ints) -> Floats:
         return np.asarray((lights[chosen] - np.array(readings)[:, :2]) * taught)

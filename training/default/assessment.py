@@ -63,26 +63,20 @@ class Bench(NamedTuple):
     folder: Path | None  # keeps the fitted models, and supplies those that it already has
 
     def by_folds(self) -> list[Trial]:
-        """As `awb-train cross-validate SET --also OTHERS`, for every set."""
+        """Each fold is held out of every set at once."""
         trials = []
-        for family in dict.fromkeys(part.family for part in self.shots):
-            own, others = self._apart(family)
-            for fold, masks in zip(all_folds(own), by_fold(own), strict=True):
-                trials += self._trials(f"{family}-fold-{fold}", *training_and_test(own, masks, others))
+        for fold, masks in zip(all_folds(self.shots), by_fold(self.shots), strict=True):
+            trials += self._trials(f"fold-{fold}", *training_and_test(self.shots, masks, ()))
         return trials
 
     def by_sets(self) -> list[Trial]:
         trials = []
-        for family in UNSEEN_SETS:
-            own, others = self._apart(family)
-            tested = [part for part in own if part.set_name == family and part.sensor.white]
+        for name in UNSEEN_SETS:
+            tested = [part for part in self.shots if part.set_name == name and part.sensor.white]
+            others = [part for part in self.shots if part.family != name]
             if tested and others:
-                trials += self._trials(family, with_label_whites(others), tested)
+                trials += self._trials(name, with_label_whites(others), tested)
         return trials
-
-    def _apart(self, family: str) -> tuple[list[Shots], list[Shots]]:
-        own = [part for part in self.shots if part.family == family]
-        return own, [part for part in self.shots if part not in own]
 
     def _trials(self, held_out: str, training: Sequence[Shots], test: Sequence[Shots]) -> list[Trial]:
         path = self.folder / f"without-{held_out}.onnx" if self.folder else None

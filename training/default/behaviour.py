@@ -79,7 +79,7 @@ def _sampled(cells: Thumbnail, noise: float | None) -> Thumbnail:
 def hopeless_pictures(model: Predictor, count: int = 200) -> dict[str, Floats]:
     """The confidences of pictures that can't tell their light."""
     rng, estimator = np.random.default_rng(0), Estimator(Sensor.named("imx708", "pisp"), model)
-    y, x = np.mgrid[-1:1:48j, -1:1:64j, 0:1][:2]  # type: ignore[misc]
+    y, x = np.mgrid[-1:1:48j, -1:1:64j, 0:1][:2]
 
     def colour() -> Floats:
         return rng.uniform(0.05, 0.5, 3)

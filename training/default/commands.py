@@ -23,7 +23,7 @@ def add_commands(subparsers: _SubParsersAction[ArgumentParser]) -> None:
     options.add_data_options(adapt)
     adapt.set_defaults(run=_adapt)
 
-    summary = "Regenerate the model card's tables. This fits the default model for every fold of every set."
+    summary = "Regenerate the model card's tables. This fits the default model six times."
     assess = subparsers.add_parser("assess", help=summary, description=summary)
     assess.add_argument("--spectra", type=Path, metavar="DIR", help="the model card's spectra, to test lamps")
     assess.add_argument(

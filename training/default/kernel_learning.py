@@ -18,7 +18,7 @@ def rbf(points: Singles, centres: Singles) -> Singles:
     exponents = (2 * points) @ centres.T
     exponents -= np.square(centres).sum(axis=1)
     exponents -= np.square(points).sum(axis=1, keepdims=True)
-    return np.exp(np.maximum(exponents, MIN_EXPONENT, out=exponents), out=exponents)
+    return np.asarray(np.exp(np.maximum(exponents, MIN_EXPONENT, out=exponents), out=exponents))
 
 
 class KernelLearner:

@@ -76,7 +76,7 @@ class StageFitter:
     """Fits stages in turn.
 
     Every view of a photograph is centred on the last stage's answer to the whole photograph. That gives a
-    stage about 0.1° less error than centring each view on an answer of its own.
+    stage about 0.15° less error than centring each view on an answer of its own.
     """
 
     def __init__(self, maker: ViewMaker, cameras: int, rng: np.random.Generator) -> None:

@@ -12,9 +12,9 @@ from numpy import float32 as f32
 from awb.cells import Cells, Singles, describe
 from awb.default_model import MIN_CHANNEL, Settings, pull, setup_of
 from awb.predictor import Thumbnail
-from awb.shrinking import limited, shrink
+from awb.shrinking import limited
 from firmware_bridge.colour import Floats, log_chroma
-from firmware_bridge.compiled import kernel
+from training.default.alterations import degrade, made_hopeless, paste
 from training.default.patch_scenes import SET_NAME as RENDERED
 from training.shots import Ints, Mask, Shots
 
@@ -41,7 +41,7 @@ class Labels(NamedTuple):
     stuck: Floats  # 1 at the warm end of a kelvin scale, so that the light may be warmer; -1 at the cool end
 
     def rows(self, chosen: Ints) -> Labels:
-        return Labels(*(column[chosen] for column in self))
+        return Labels._make(column[chosen] for column in self)
 
 
 class Views(NamedTuple):
@@ -79,10 +79,8 @@ class ViewMaker:
         shares = np.where(rng.random((n, 1)) < CROPPED, rng.uniform(SMALLEST_CROP, 1, (n, 2)), 1)
         crops = np.ceil(shapes * shares).astype(int)
         corners = rng.integers(shapes - crops + 1)
-        sides = np.where(rng.random((n, 1)) < COARSENED, rng.integers(*COARSE_SIDES, (n, 1)), side).clip(
-            max=side
-        )
-        windows = np.column_stack([chosen, corners, corners + crops, sides]).tolist()
+        sides = np.where(rng.random((n, 1)) < COARSENED, rng.integers(*COARSE_SIDES, (n, 1)), side)
+        windows = np.column_stack([chosen, corners, corners + crops, sides.clip(max=side)]).tolist()
         pictures = [
             limited(self._thumbnails[index][top:bottom, left:right].copy(), most)
             for index, top, left, bottom, right, most in windows
@@ -90,7 +88,7 @@ class ViewMaker:
         self._join_some(pictures, chosen)
         hopeless = rng.random(n) < HOPELESS * with_hopeless
         for i in np.flatnonzero(hopeless):
-            pictures[i] = _hopeless(pictures[i], rng)
+            pictures[i] = made_hopeless(pictures[i], rng)
         self._degrade_some(pictures)
 
         mixing = rng.standard_normal((n, 3, 3)) * CROSSTALK
@@ -123,7 +121,7 @@ class ViewMaker:
             [rng.uniform(0, 2 * np.pi, n), rng.uniform(0, 0.3, n), rng.lognormal(0, 0.4, n)]
         )
         for i, partner, relighting, cut in zip(joined, partners, relightings, cuts.tolist(), strict=True):
-            _paste(pictures[i], limited(self._thumbnails[partner], max(pictures[i].shape)), relighting, *cut)
+            paste(pictures[i], limited(self._thumbnails[partner], max(pictures[i].shape)), relighting, *cut)
 
     def _degrade_some(self, pictures: list[Thumbnail]) -> None:
         rng, n = self._rng, len(pictures)
@@ -131,7 +129,7 @@ class ViewMaker:
         noises = np.where(rng.random(n) < NOISY, rng.uniform(0, MOST_NOISE, n), 0)
         starts = rng.integers(len(self._normals) - max(picture.size for picture in pictures), size=n)
         for i in np.flatnonzero((levels < 1) | (noises > 0)):
-            _degrade(pictures[i], self._normals[starts[i] :], float(noises[i]), float(levels[i]))
+            degrade(pictures[i], self._normals[starts[i] :], float(noises[i]), float(levels[i]))
 
 
 def common_chroma(rgb: Floats, to_common: Singles) -> Floats:
@@ -160,59 +158,3 @@ def _weights(shots: Sequence[Shots]) -> Floats:
     weights = np.array([sizes[part.set_name] ** -0.4 / renditions[part.family] for part in shots])
     weights[[part.set_name == RENDERED for part in shots]] *= RENDERED_WEIGHT
     return np.asarray(weights * [KELVIN_ONLY_WEIGHT if part.lacks_tint else 1 for part in shots])
-
-
-def _hopeless(picture: Thumbnail, rng: np.random.Generator) -> Thumbnail:
-    """One flat colour, pure noise, or the picture under a laser."""
-    rows, columns, _ = picture.shape
-    colour = picture[rows // 2].sum(axis=0) * rng.lognormal(0, 0.7, 3)
-    grain = rng.standard_normal(picture.shape, f32)
-    match rng.integers(3):
-        case 0:
-            y, x = np.linspace(-1, 1, rows)[:, None, None], np.linspace(-1, 1, columns)[:, None]
-            across, down, vignetting = rng.normal(0, 0.15, 3) * rng.integers(2)
-            shading = np.exp(across * x + down * y - abs(vignetting) * (x * x + y * y))
-            made = colour * shading * (1 + grain * 10 ** rng.uniform(-5, -1.3))
-        case 1:
-            finer = rng.standard_normal((rng.integers(rows, 2 * rows + 1), 2 * columns, 3), f32)
-            made = colour * shrink((1 + finer * f32(10 ** rng.uniform(-1.3, 0.3))).clip(1e-3), rows, columns)
-        case _:
-            laser = np.where(np.arange(3) == rng.integers(3), 1, 10 ** rng.uniform(-3, -0.7, 3))
-            made = picture[..., rng.integers(3), None] * laser * (1 + grain * 10 ** rng.uniform(-4, -1.3))
-    return np.ascontiguousarray(made.clip(0), f32)
-
-
-@kernel
-def _paste(
-    picture: Thumbnail, other: Thumbnail, relighting: Singles, angle: float, offset: float, exposure: float
-) -> None:
-    """Cover the picture beyond a line with `other`. The line is masked, so that it makes no false edge."""
-    rows, columns, _ = picture.shape
-    green = max(relighting[1].sum() * other[..., 1].mean(), 1e-9)
-    rr, rg, rb, gr, gg, gb, br, bg, bb = relighting.reshape(-1) * f32(
-        exposure * picture[..., 1].mean() / green
-    )
-    down, across, zero = np.cos(angle) / rows, np.sin(angle) / columns, f32(0)
-    for y in range(rows):
-        line = other[y * len(other) // rows]
-        for x in range(columns):
-            beyond = (y - rows / 2) * down + (x - columns / 2) * across - offset
-            if beyond > 0:
-                at, shown = np.uint64(x * (len(line) / columns)), f32(beyond > 1.2 / rows)
-                r, g, b = shown * line[at, 0], shown * line[at, 1], shown * line[at, 2]
-                picture[y, x, 0] = max(rr * r + rg * g + rb * b, zero)
-                picture[y, x, 1] = max(gr * r + gg * g + gb * b, zero)
-                picture[y, x, 2] = max(br * r + bg * g + bb * b, zero)
-
-
-@kernel
-def _degrade(picture: Thumbnail, normals: Singles, noise: float, clip_level: float) -> None:
-    """Add shot noise, of relative size `noise` at the mean level, and mask cells that would have clipped."""
-    flat = picture.reshape(-1)
-    mean = flat.mean()
-    spread, limit = f32(noise * np.sqrt(mean)), max(flat.max() * clip_level, 2 * mean)
-    for i in range(len(flat) // 3):
-        if max(flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]) > limit:
-            flat[3 * i] = flat[3 * i + 1] = flat[3 * i + 2] = 0
-    for i in range(len(flat)):
-        flat[i] = max(flat[i] + spread * np.sqrt(flat[i]) * normals[i], f32(0))

@@ -101,7 +101,10 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
     assert (tmp_path / "worst.png").read_bytes().startswith(b"\x89PNG")
     everything = {(name, fold) for name in ("intel_tau", "nus8") for fold in range(3)}
     held_out = [sorted(everything - own) for own in trained_on]
-    assert held_out == [[one] for one in sorted(everything)] + [[("nus8", fold) for fold in range(3)]]
+    assert held_out == [
+        *([("intel_tau", fold), ("nus8", fold)] for fold in range(3)),
+        [("nus8", fold) for fold in range(3)],
+    ]
     assert all(row["Moves the answer"] < 1 for row in tables["The same scene"])
     photographs, _ = tables["Under 251 LED and fluorescent lamps"]
     assert photographs["Ours"] < 2 / 3 * photographs["Stock AWB"]
