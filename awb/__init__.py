@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 # ONNX Runtime sends usage reports to Microsoft unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
+__version__ = "0.1.0"
+
 _HOMES = {
     "awb.live.balance": ("Balance", "attach"),
     "awb.controller": ("Controller",),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -56,6 +57,14 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     web: WebSettings = WebSettings()
     video: VideoSettings = VideoSettings()
     timelapse: TimelapseSettings | None = None
+
+    def overridden(self, settings: Mapping[str, Any], **others: Any) -> Config:
+        """With a caller's own settings, in place of any profile, and its `others` that are not None."""
+        others = {name: value for name, value in others.items() if value is not None}
+        if settings and "profile" in others:
+            raise InputError(f"a profile is a whole set of settings: leave out it or {', '.join(settings)}")
+        profile = None if settings else self.profile
+        return replace(self, balance=self.balance.changed(settings), **{"profile": profile} | others)
 
 
 def camera_key(source: str | int) -> str:

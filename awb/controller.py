@@ -70,7 +70,10 @@ class Controller:
 
     def lock(self) -> Status:
         """Keep the present gains; or the first that are measured, if there are none yet."""
-        return self.configure(self.settings.changed({"mode": "lock"}))
+        if not self.has_gains:
+            return self.configure(self.settings.changed({"mode": "lock"}))
+        self._locked = True
+        return self._report()
 
     def unlock(self) -> Status:
         """Leave a lock or a fixed light."""

@@ -1,4 +1,4 @@
-"""The manual's examples: Python runs over the real picamera2, TOML loads, commands parse or run, links lead somewhere."""
+"""The manual's examples: Python runs over the real picamera2, TOML loads, and commands parse or run."""
 
 import re
 import shlex

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from importlib import import_module
 
+from awb import __version__
 from firmware_bridge.command import Parser, run_command
 
 COMMANDS = {
@@ -26,6 +27,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="awb: %(message)s")
     parser = Parser(prog="awb", description="Automatic white balance for Raspberry Pi cameras.")
+    parser.add_argument("--version", action="version", version=f"pi-awb {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         module = import_module(f"awb.cli.{name}")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SETTLE_S = 3.0
 
 _METERING = ("region", "mask", "infrared")
-_FIXED_AT_START = ("sensor", "tuning", "model", "hflip", "vflip")
+_FIXED_AT_START = ("sensor", "tuning", "model", "white", "hflip", "vflip")
 _OF_FILES = ("format", "stride", "black_level", "white_level")
 
 
@@ -101,6 +101,9 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
     from awb.live.balance import Balance
     from awb.service.waiting import patience_s, wait_until_ready
 
+    config = replace(
+        config, profile=None, day_night=None
+    )  # they may name the profile that is about to be saved
     with closing(open_for_a_moment(args, config)) as camera, Balance(camera, config) as balance:
         camera.start()
         wait_until_ready(camera, balance, SETTLE_S)

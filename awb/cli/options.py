@@ -59,6 +59,9 @@ def add_sensor(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("sensor")
     group.add_argument("--sensor", metavar="NAME", help="such as imx708, or imx219_noir")
     group.add_argument("--tuning", metavar="FILE", help="your own libcamera tuning file")
+    group.add_argument(
+        "--white", type=numbers("0.45,1,0.6"), metavar="R,G,B", help="a grey card's raw colour in daylight"
+    )
     group.add_argument("--model", metavar="FILE", help="a model from awb-train, in place of the default")
     group.add_argument("--size", type=size, metavar="WxH", help="of the camera's pictures, or of a raw dump")
 
@@ -123,14 +126,9 @@ def add_modes(parser: argparse.ArgumentParser) -> None:
 def config_from(args: argparse.Namespace) -> Config:
     """The configuration file, if any, with the options that were given laid over it."""
     config = read_config(args.config) if getattr(args, "config", None) else Config()
-    changes = given(args, Settings.__struct_fields__)
     camera = convert(msgspec.structs.asdict(config.camera) | given(args, _CAMERA_KEYS), type(config.camera))
-    return msgspec.structs.replace(
-        config,
-        camera=camera,
-        balance=config.balance.changed(changes),
-        **({"profile": None} if changes else {}) | given(args, ("model", "profile")),
-    )
+    others = given(args, ("model", "profile", "white"))
+    return config.overridden(given(args, Settings.__struct_fields__), camera=camera, **others)
 
 
 def read_options_from(args: argparse.Namespace) -> ReadOptions:

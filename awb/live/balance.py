@@ -13,8 +13,6 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
-import msgspec
-
 from awb.config import Config, read_config
 from awb.estimate import Estimate
 from awb.live.delivery import Delivery
@@ -48,12 +46,7 @@ def attach(
 
     if not isinstance(config, Config):
         config = read_config(Path(config)) if config else Config()
-    config = msgspec.structs.replace(
-        config,
-        model=fspath(model) if model else config.model,
-        profile=profile or config.profile,
-        balance=config.balance.changed(settings),
-    )
+    config = config.overridden(settings, model=model and fspath(model), profile=profile)
     return Balance(JoinedCamera(picam2, tuning or config.camera.tuning), config)
 
 

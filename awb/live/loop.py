@@ -92,7 +92,8 @@ class Loop:
         with self._changed:
             settings = self.settings.changed(changes)
             self._apply(Profile("", settings), pinned=settings != settings.automatic())
-            self._home = Profile("", self._home.settings.changed(changes).automatic())
+            if not self._pinned:  # a lock or a fixed light ends with `unlock`, and all else lasts
+                self._home = self._profile
             return self.status
 
     def lock(self) -> Status:

@@ -47,6 +47,16 @@ def test_unlocking_works_live_and_glides_from_the_held_gains():
     assert (angle_deg(rig.light, free.light) < 0.5, rig.status.state) == (True, "settled")
 
 
+def test_unlocking_brings_back_the_settings_from_before():
+    rig = Rig(view(card=True), {"balance": {"mode": "timelapse", "grey": (0.75, 0.75, 0.1, 0.1)}})
+    rig.run(0.2)
+    before = rig.loop.configure(warmth=0.5) and rig.loop.settings
+    rig.loop.lock(), rig.loop.set_temperature(3000)
+    assert rig.loop.configure(tint=0.01).tint == pytest.approx(0.01, abs=1e-4)
+    rig.loop.unlock()
+    assert rig.loop.settings == before
+
+
 @pytest.mark.parametrize("mode", ["once", "lock"])
 def test_measuring_once_waits_for_a_picture_and_then_locks(mode):
     rig = Rig(replace(view(), exposure=0), {"balance": {"mode": mode}})
