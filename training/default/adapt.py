@@ -5,7 +5,7 @@ Two things are learned: where this unit's daylight really lies, and a linear ε-
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +14,16 @@ import numpy as np
 import onnx
 from sklearn.svm import LinearSVR
 
-from awb.default_model import Adaptation, Camera, Cascade, DefaultModel, Reading, Setup, Terms, conclude
+from awb.default_model import Adaptation, Camera, Cascade, DefaultModel, Terms
+from awb.grey_world import GreyWorld
 from awb.model_file import ModelFile
-from firmware_bridge.colour import Floats, angle_deg
+from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
 from training.default.views import common_chroma
+from training.evaluation import predict
 from training.export import export, provenance
-from training.metrics import as_scored
-from training.shots import Ints, Shots, count, sample_of, with_label_whites
+from training.metrics import errors_deg
+from training.shots import Shots, count, sample_of, with_label_whites
 
 MIN_SHOTS, MAX_SHOTS = 6, 500  # more than that are sampled
 ROUNDS = 10  # of validation, where the shots come without folds
@@ -43,7 +45,7 @@ class Result(NamedTuple):
         return self.after_deg < self.before_deg
 
     def applied_to(self, model: Cascade) -> Cascade:
-        return Cascade(msgspec.structs.replace(model.settings, adaptation=self.adaptation), model.regress)
+        return _with(model, self.adaptation)
 
 
 def adapt(shots: Sequence[Shots], model: Path, seed: int = 0) -> bytes:
@@ -72,8 +74,8 @@ def adapt(shots: Sequence[Shots], model: Path, seed: int = 0) -> bytes:
 
 
 def _one_camera(shots: Sequence[Shots]) -> Shots:
-    first, *others = shots = with_label_whites(shots)
-    if any(not Camera.of(first.sensor).matches(part.sensor) for part in others):
+    first = shots[0]
+    if len({part.sensor.white or part.sensor.name for part in shots}) > 1:
         names = ", ".join(dict.fromkeys(part.title for part in shots))
         raise InputError(f"these shots come from several cameras ({names}): adapt to one at a time")
     if count(shots) < MIN_SHOTS:
@@ -92,40 +94,56 @@ def _one_camera(shots: Sequence[Shots]) -> Shots:
 
 
 def fit_adaptation(model: Cascade, shots: Shots) -> Result:
-    """Any adaptation that the model already has is replaced, and is what the new one has to beat."""
-    setup, everything = model.setup(shots.sensor), np.arange(len(shots))
-    lights = common_chroma(shots.illuminants, setup.to_common) @ [[0.5, 0.5], [-0.5, 0.5]]
-    taught = np.array([1, not shots.lacks_tint])
+    """Any adaptation that the model already has is replaced, and is what the new one has to beat.
 
-    def read(setup: Setup, chosen: Ints) -> list[Reading]:
-        return [model.read(shots.thumbnails[index], setup, shots.lux_at(index)) for index in chosen]
+    A camera without a calibration has only the grey world to beat, and may be best served by just a white.
+    """
+    folds = shots.folds if len(set(shots.folds)) > 1 else np.arange(len(shots)) % ROUNDS
 
-    def misses(readings: Sequence[Reading], chosen: Ints) -> Floats:
-        return np.asarray((lights[chosen] - np.array(readings)[:, :2]) * taught)
+    def validated_deg(learn: Callable[[Cascade, Shots], Adaptation]) -> float:
+        errors = np.empty(len(shots))
+        for fold in set(folds):
+            held = folds == fold
+            adapted = _with(model, learn(model, shots.subset(~held)))
+            errors[held] = errors_deg(predict(adapted, shots.subset(held)), shots.subset(held))
+        return float(errors.mean())
 
-    def learn(chosen: Ints) -> Adaptation:
-        warmer, pinker = (SHIFT_GAIN * np.median(unadapted[chosen], axis=0)).tolist()
-        shifted = Adaptation(
-            Camera.of(shots.sensor), (pinker + warmer, pinker - warmer), _NO_TERMS, _NO_TERMS
-        )
-        readings = read(setup._replace(adaptation=shifted), chosen)
-        terms = np.array([reading.terms for reading in readings])
-        weights = [_weights(terms, target) for target in misses(readings, chosen).T]
-        return msgspec.structs.replace(shifted, warmer=weights[0], pinker=weights[1])
+    scores = {
+        learn: validated_deg(learn) for learn in ([_full] if shots.sensor.white else [_white_only, _full])
+    }
+    best = min(scores, key=scores.__getitem__)
+    try:
+        before = predict(model, shots)
+    except InputError:
+        before = predict(GreyWorld(), shots)
+    return Result(best(model, shots), float(errors_deg(before, shots).mean()), scores[best])
 
-    def estimates(setup: Setup, chosen: Ints) -> Floats:
-        return np.array([conclude(reading, setup).illuminant for reading in read(setup, chosen)])
 
-    def mean_error(found: Floats) -> float:
-        return float(angle_deg(as_scored(found, shots), shots.illuminants).mean())
+def _white_only(_: Cascade, shots: Shots) -> Adaptation:
+    (calibrated,) = with_label_whites([shots])
+    return Adaptation(Camera.of(calibrated.sensor), (0.0, 0.0), _NO_TERMS, _NO_TERMS)
 
-    unadapted = misses(read(setup._replace(adaptation=None), everything), everything)
-    folds = shots.folds if len(set(shots.folds)) > 1 else everything % ROUNDS
-    validated = np.empty((len(shots), 3))
-    for fold in set(folds):
-        held = folds == fold
-        validated[held] = estimates(setup._replace(adaptation=learn(everything[~held])), everything[held])
-    return Result(learn(everything), mean_error(estimates(setup, everything)), mean_error(validated))
+
+def _full(model: Cascade, shots: Shots) -> Adaptation:
+    def misses(adaptation: Adaptation) -> tuple[Floats, Floats]:
+        """What is left of each shot's warmth and tint, and its terms."""
+        setup = _with(model, adaptation).setup(shots.sensor)
+        readings = [model.read(cells, setup, shots.lux_at(i)) for i, cells in enumerate(shots.thumbnails)]
+        lights = common_chroma(shots.illuminants, setup.to_common) @ [[0.5, 0.5], [-0.5, 0.5]]
+        left = (lights - np.array(readings)[:, :2]) * [1, not shots.lacks_tint]
+        return left, np.array([reading.terms for reading in readings])
+
+    plain = _white_only(model, shots)
+    warmer, pinker = (SHIFT_GAIN * np.median(misses(plain)[0], axis=0)).tolist()
+    shifted = msgspec.structs.replace(plain, shift=(pinker + warmer, pinker - warmer))
+    left, terms = misses(shifted)
+    return msgspec.structs.replace(
+        shifted, warmer=_weights(terms, left[:, 0]), pinker=_weights(terms, left[:, 1])
+    )
+
+
+def _with(model: Cascade, adaptation: Adaptation) -> Cascade:
+    return Cascade(msgspec.structs.replace(model.settings, adaptation=adaptation), model.regress)
 
 
 def _weights(terms: Floats, target: Floats) -> Terms:

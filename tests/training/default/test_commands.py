@@ -7,7 +7,7 @@ import pytest
 from awb.estimator import load_predictor
 from awb.model_file import DEFAULT_MODEL
 from firmware_bridge.sensor import Sensor
-from tests.labelled_shots import shots, write_folder
+from tests.labelled_shots import shots
 from training.cli import main
 from training.datasets import load
 from training.default.adapt import adapt
@@ -34,14 +34,18 @@ def test_adapting_helps_on_other_scenes_and_leaves_other_cameras_alone(data):
     np.testing.assert_array_equal(predict(model, part), predict(shipped, part))
 
 
-def test_a_folder_without_a_calibration_is_adapted_and_then_served(tmp_path, capsys):
-    folder, model = tmp_path / "shots", tmp_path / "mine.onnx"
-    write_folder(folder, 10)
-    assert main(["adapt", str(folder), "-o", str(model), "--json"]) == 0
+def test_a_camera_without_a_calibration_is_adapted_and_then_served(data, tmp_path, capsys):
+    (part,) = load([data / "photos/nus8/SonyA57.npz"])
+    part, model = replace(part, sensor=Sensor.uncalibrated("mine")), tmp_path / "mine.onnx"
+    write_pack(tmp_path / "few.npz", sample_of([part.subset(part.folds == 0)], 20, 0)[0])
+    assert main(["adapt", str(tmp_path / "few.npz"), "-o", str(model), "--json"]) == 0
     record = json.loads(capsys.readouterr().out)
     assert record["after_deg"] < record["before_deg"]
-    assert main(["evaluate", str(folder), "--model", str(model), "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["mean"] < record["before_deg"]
+    test = part.subset(part.folds != 0)
+    adapted, grey_world = (
+        errors_deg(predict(own, test), test).mean() for own in (load_predictor(model), None)
+    )
+    assert adapted < 0.6 * grey_world
 
 
 def test_a_model_that_validates_worse_is_not_written(tmp_path, capsys):
