@@ -90,9 +90,11 @@ class Loop:
     def configure(self, **changes: Any) -> Status:
         """Change some Settings, such as `preset="cloudy"` or `region=(0, 0.5, 1, 0.5)`."""
         with self._changed:
-            settings = self.settings.changed(changes)
+            settings, was_home = self.settings.changed(changes), self._profile is self._home
             self._apply(Profile("", settings), pinned=settings != settings.automatic())
-            if not self._pinned:  # a lock or a fixed light ends with `unlock`, and all else lasts
+            if (
+                was_home and not self._pinned
+            ):  # a lock or a fixed light ends with `unlock`, and all else lasts
                 self._home = self._profile
             return self.status
 
