@@ -1,5 +1,7 @@
 """The default model: a thumbnail to an estimate, and adapting it."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -30,5 +32,6 @@ def run():
         yield Row(task, ours, "OpenCV, uint16", deep, goal)
         yield Row(task, ours, "OpenCV, uint8", shallow)
 
-    few = [shots().subset(np.arange(20) * 3)]
+    miscalibrated = awb.Sensor.from_white((0.6, 1.0, 0.6))
+    few = [replace(shots().subset(np.arange(20) * 3), sensor=miscalibrated)]
     yield Row("Adapting to 20 shots, once loaded", *seconds(lambda: adapt(few, DEFAULT_MODEL)), goal="≤ 10 s")
