@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from awb.estimator import Estimator
-from awb.grey_world import GreyWorld
 from awb.metering import meter
+from awb.models.grey_world import GreyWorld
 from awb.settings import PRESETS, Settings
 from awb.status import State, Status
 from awb.thumbnail import Image

@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 
 from awb.estimate import Estimate
-from awb.grey_world import GreyWorld
-from awb.model_file import DEFAULT_MODEL, ModelFile, broken_model
-from awb.predictor import Predictor
+from awb.models.grey_world import GreyWorld
+from awb.models.model_file import DEFAULT_MODEL, ModelFile, broken_model
+from awb.models.predictor import Predictor
 from awb.thumbnail import Image, Sample, sample, totals
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
@@ -84,11 +84,11 @@ def exposure_problem(view: Sample) -> str:
 def load_predictor(model: str | PathLike[str] | bytes) -> Predictor:
     file = ModelFile.open(model if isinstance(model, bytes) else Path(model))
     if file.metadata.kind == "default":
-        from awb.default_model import DefaultModel
+        from awb.models.default_model import DefaultModel
 
         return DefaultModel(file)
     if file.metadata.kind == "paper":
-        from awb.paper_model import PaperModel
+        from awb.models.paper_model import PaperModel
 
         return PaperModel(file)
     raise broken_model(file.source, f"its kind {file.metadata.kind!r} is unknown")

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from awb.estimate import Estimate
 from awb.estimator import Estimator
-from awb.grey_world import GreyWorld
 from awb.metering import meter
+from awb.models.grey_world import GreyWorld
 from awb.patch import patch_colour
 from awb.settings import Settings
 from firmware_bridge.colour import Floats

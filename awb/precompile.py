@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from awb.live.warm_up import warm_up
-from awb.paper_histograms import HistogramSettings, set_bins
+from awb.models.paper_histograms import HistogramSettings, set_bins
 from awb.scenes.descriptors import describe
 from awb.thumbnail import make_thumbnail
 from firmware_bridge.colour import Illuminant

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.compiled import inlined, kernel, read_only
 from firmware_bridge.decoding import MAX_COLUMNS, Offsets, sample_cells

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from awb.estimator import Estimator
-from awb.predictor import Predictor
+from awb.models.predictor import Predictor
 from awb.thumbnail import Sample
 from firmware_bridge.colour import Floats
 from training.shots import Shots

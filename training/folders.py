@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from awb.estimator import exposure_problem
+from awb.models.predictor import Thumbnail
 from awb.patch import patch_colour
-from awb.predictor import Thumbnail
 from awb.thumbnail import sample
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError

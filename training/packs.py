@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from awb.thumbnail import make_thumbnail
 from firmware_bridge.catalogue import PLATFORMS, built_in_names
 from firmware_bridge.colour import Floats

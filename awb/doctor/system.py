@@ -69,7 +69,7 @@ def check_kernels() -> Iterator[Finding]:
 
 def check_model(path: str | None) -> Iterator[Finding]:
     from awb.estimator import load_predictor
-    from awb.model_file import DEFAULT_MODEL
+    from awb.models.model_file import DEFAULT_MODEL
 
     load_predictor(path or DEFAULT_MODEL)
     yield Finding("model", "ok", f"{path or 'the default model'} loads")

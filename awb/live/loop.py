@@ -16,7 +16,7 @@ from awb.live.profiles import Profile, Profiles
 from awb.live.saved_state import StateKeeper
 from awb.live.switching import Switcher
 from awb.metering import narrowed
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from awb.records import LogOnce
 from awb.settings import Settings
 from awb.status import State, Status

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from awb.live.day_night import DayNight, Handover
 from awb.live.profiles import Profile, Profiles
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from awb.records import LogOnce
 from awb.scenes import SceneStore, SceneWatcher
 from firmware_bridge.camera import CameraIdentity, Capture

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.compiled import kernel
 

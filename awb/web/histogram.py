@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from awb.status import Status
 from firmware_bridge.colour import log_chroma
 from firmware_bridge.sensor import Sensor

@@ -9,7 +9,7 @@ import onnx
 import pytest
 
 import awb
-from awb.model_file import DEFAULT_MODEL, METADATA_KEY
+from awb.models.model_file import DEFAULT_MODEL, METADATA_KEY
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.encoding import encode_rgb
 from tests.photographs import SENSOR, enlarged, real_scenes, studio, view

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import awb
-from awb.model_file import DEFAULT_MODEL
+from awb.models.model_file import DEFAULT_MODEL
 from awb.thumbnail import make_thumbnail
 from tests.benchmarks.bench_frames import opencv, over
 from tests.benchmarks.harness import Row, seconds

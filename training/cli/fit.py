@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from awb.model_file import ModelFile
+    from awb.models.model_file import ModelFile
     from training.protocols import by_fold
     from training.shots import count, with_label_whites
 
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
 def _print_selection(selection: dict[str, Any], shots: list[Shots]) -> None:
     import numpy as np
 
-    from awb.grey_world import GreyWorld
+    from awb.models.grey_world import GreyWorld
     from training.evaluation import predict
     from training.metrics import summarise
     from training.paper.kernels import Kernel

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32 as f32
 
-from awb.cells import Singles
-from awb.predictor import Thumbnail
-from awb.shrinking import shrink
+from awb.models.cells import Singles
+from awb.models.predictor import Thumbnail
+from awb.models.shrinking import shrink
 from firmware_bridge.compiled import kernel
 
 

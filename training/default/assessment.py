@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from awb.default_model import DefaultModel
 from awb.estimator import Estimator
-from awb.model_file import ModelFile
+from awb.models.default_model import DefaultModel
+from awb.models.model_file import ModelFile
 from awb.thumbnail import Sample
 from firmware_bridge.colour import Floats
 from firmware_bridge.storage import write_atomically

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from awb.estimator import Estimator
-from awb.predictor import Predictor, Thumbnail
+from awb.models.predictor import Predictor, Thumbnail
 from awb.thumbnail import make_thumbnail
 from firmware_bridge.colour import Floats, angle_deg
 from firmware_bridge.sensor import REFERENCE_K, Sensor

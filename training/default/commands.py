@@ -41,7 +41,7 @@ def add_commands(subparsers: _SubParsersAction[ArgumentParser]) -> None:
 
 
 def _adapt(args: Namespace) -> None:
-    from awb.model_file import DEFAULT_MODEL, ModelFile
+    from awb.models.model_file import DEFAULT_MODEL, ModelFile
     from training.default.adapt import MIN_SHOTS, adapt
 
     shots = options.load_data(args, MIN_SHOTS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32 as f32
 
-from awb.cells import Singles
+from awb.models.cells import Singles
 from firmware_bridge.compiled import kernel
 
 RATE = 0.004

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from awb.predictor import Predictor
+from awb.models.predictor import Predictor
 from firmware_bridge.sensor import REFERENCE_K, Sensor
 from firmware_bridge.spectra import Spectra, black_bodies, light_colours, render
 from training.default.assessment import Table, Trial

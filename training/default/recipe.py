@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from awb.default_model import Camera, Settings, Stage
-from awb.model_file import ModelMetadata
+from awb.models.default_model import Camera, Settings, Stage
+from awb.models.model_file import ModelMetadata
 from training.default.graph import graph_of
 from training.default.nystroem_svr import NystroemSvr
 from training.default.patch_scenes import patch_scenes

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from awb.estimator import load_predictor
-from awb.model_file import ModelFile
-from awb.paper_histograms import NO_GROWING
+from awb.models.model_file import ModelFile
+from awb.models.paper_histograms import NO_GROWING
 from firmware_bridge.sensor import Sensor
 from training.comparison import Comparison, baselines
 from training.datasets import load

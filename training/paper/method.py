@@ -10,10 +10,10 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from awb.estimator import load_predictor
-from awb.model_file import ModelMetadata
-from awb.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
-from awb.paper_model import PaperFeatures, TrainedSensor
-from awb.predictor import Predictor
+from awb.models.model_file import ModelMetadata
+from awb.models.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
+from awb.models.paper_model import PaperFeatures, TrainedSensor
+from awb.models.predictor import Predictor
 from firmware_bridge.errors import InputError
 from training.export import export, provenance
 from training.paper.converter import to_onnx

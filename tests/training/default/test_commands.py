@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from awb.estimator import load_predictor
-from awb.model_file import DEFAULT_MODEL
+from awb.models.model_file import DEFAULT_MODEL
 from firmware_bridge.sensor import Sensor
 from tests.labelled_shots import shots
 from training.cli import main

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from awb.predictor import Prediction, Thumbnail
+from awb.models.predictor import Prediction, Thumbnail
 from awb.thumbnail import totals
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.sensor import Sensor

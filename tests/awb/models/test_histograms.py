@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from awb.cells import describe
-from awb.histograms import feature_count, fill_histograms
-from awb.shrinking import limited
+from awb.models.cells import describe
+from awb.models.histograms import feature_count, fill_histograms
+from awb.models.shrinking import limited
 from tests import default_reference as reference
 
 SHAPES = [(48, 64), (64, 64), (32, 32), (12, 16), (33, 47), (1, 1), (1, 300), (200, 3)]

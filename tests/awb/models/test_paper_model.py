@@ -6,14 +6,14 @@ import onnx
 import pytest
 
 from awb.estimator import Estimator
-from awb.paper_histograms import NO_GROWING, RegionGrowing
+from awb.models.paper_histograms import NO_GROWING, RegionGrowing
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
 from tests.labelled_shots import shots
 from tests.raw_reference import CANON_5D
 from training.paper.method import Options, fit
 
-FIXTURE = Path(__file__).parents[1] / "fixtures" / "paper-v1.onnx"
+FIXTURE = Path(__file__).parents[2] / "fixtures" / "paper-v1.onnx"
 
 
 def model_for(sensor, growing=NO_GROWING):

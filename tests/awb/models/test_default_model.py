@@ -7,18 +7,18 @@ import onnx
 import pytest
 
 import awb
-from awb.cells import describe
 from awb.estimator import load_predictor
-from awb.histograms import feature_count, fill_histograms
-from awb.model_file import DEFAULT_MODEL, METADATA_KEY
-from awb.shrinking import limited
+from awb.models.cells import describe
+from awb.models.histograms import feature_count, fill_histograms
+from awb.models.model_file import DEFAULT_MODEL, METADATA_KEY
+from awb.models.shrinking import limited
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
 from tests import default_reference as reference
 from tests.photographs import view
 from training.default.behaviour import hopeless_pictures
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 FIXTURE = ROOT / "tests/fixtures/default-v1.onnx"
 PI = awb.Sensor.named("imx708", "pisp")
 WHITE = 0.25, 0.45, 0.3

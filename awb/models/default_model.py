@@ -15,11 +15,11 @@ from typing import Annotated, NamedTuple
 import msgspec
 import numpy as np
 
-from awb.cells import Singles, describe
-from awb.histograms import FEATURE_VERSION, feature_count, fill_histograms
-from awb.model_file import ModelFile, broken_model
-from awb.predictor import Prediction, Thumbnail
-from awb.shrinking import limited
+from awb.models.cells import Singles, describe
+from awb.models.histograms import FEATURE_VERSION, feature_count, fill_histograms
+from awb.models.model_file import ModelFile, broken_model
+from awb.models.predictor import Prediction, Thumbnail
+from awb.models.shrinking import limited
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor

@@ -10,7 +10,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy import float32 as f32
 
-from awb.cells import GROUPS, LANES, Cells, Singles
+from awb.models.cells import GROUPS, LANES, Cells, Singles
 from firmware_bridge.compiled import inlined, kernel
 
 FEATURE_VERSION = 1

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from firmware_bridge.compiled import inlined, kernel
 
 CHROMATICITY_STEPS = 50

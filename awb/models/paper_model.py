@@ -5,9 +5,9 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
-from awb.model_file import ModelFile, broken_model
-from awb.paper_histograms import NO_REGION, Bins, HistogramSettings, set_bins
-from awb.predictor import Prediction, Thumbnail
+from awb.models.model_file import ModelFile, broken_model
+from awb.models.paper_histograms import NO_REGION, Bins, HistogramSettings, set_bins
+from awb.models.predictor import Prediction, Thumbnail
 from firmware_bridge.colour import Illuminant, angle_deg
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor

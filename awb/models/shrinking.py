@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32 as f32
 
-from awb.predictor import Thumbnail
+from awb.models.predictor import Thumbnail
 from firmware_bridge.compiled import inlined, kernel
 
 

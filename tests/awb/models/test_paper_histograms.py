@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from awb.paper_histograms import NO_GROWING, NO_REGION, HistogramSettings, RegionGrowing, set_bins
+from awb.models.paper_histograms import NO_GROWING, NO_REGION, HistogramSettings, RegionGrowing, set_bins
 
 
 def reference_bins(colours, dimensions):

@@ -1,0 +1,1 @@
+"""Ways of estimating the light of a thumbnail, behind one interface: see predictor.py."""
