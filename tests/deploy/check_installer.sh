@@ -89,7 +89,8 @@ check_upgrades() {
     same "$venv $process" "$(in_use) $(service 0 MainPID)"
     passed "an upgrade that fails leaves the old version running"
 
-    sed 's/^version = .*/version = "99"/' "$CHECKOUT/pyproject.toml" >"$ROOT$SOURCE/pyproject.toml"
+    cp "$CHECKOUT/pyproject.toml" "$ROOT$SOURCE"
+    sed -i 's/^__version__ = .*/__version__ = "99"/' "$ROOT$SOURCE/awb/__init__.py"
     inside "$INSTALL"
     as_pi awb doctor | grep -c 'pi-awb 99,\|^ok *service' | grep -qx 2
     [[ $(service 0 MainPID) != "$process" && ! -e $ROOT/opt/pi-awb/$venv ]] || fail "the old version is still there"
