@@ -17,7 +17,7 @@ from awb.series import Shot, lamp_switched, smooth
 from awb.thumbnail import sample
 from awb.tracking.oddities import darkness
 from awb.tracking.view import View
-from firmware_bridge.command import describe
+from firmware_bridge.command import describe_for
 from firmware_bridge.errors import InputError
 from firmware_bridge.image_files import ImageFile, ReadOptions, UnknownSensorError, read_image
 from firmware_bridge.rendering import render, save_picture
@@ -103,8 +103,7 @@ class Batch:
             if error.frame and (problem := exposure_problem(sample(error.frame, Sensor.uncalibrated()))):
                 raise InputError(f"{path}: {problem}") from error
             raise
-        white = self._config.white
-        return file, Estimator(file.sensor.with_white(white) if white else file.sensor, self._predictor)
+        return file, Estimator(self._config.calibrated(file.sensor), self._predictor)
 
     def _each(self, work: Callable[[Path], T], paths: Iterable[Path]) -> Results[T]:
         """In order, with few files in memory at once. LibRaw, Numba and ONNX Runtime all release the GIL."""
@@ -113,8 +112,7 @@ class Batch:
             try:
                 return path, work(path)
             except (InputError, OSError) as error:
-                message = describe(error)
-                return path, message if str(path) in message else f"{path}: {message}"
+                return path, describe_for(path, error)
 
         with ThreadPoolExecutor(self._jobs) as pool:
             pending: deque[Future[tuple[Path, T | str]]] = deque()

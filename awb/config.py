@@ -6,7 +6,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
@@ -19,6 +19,9 @@ from awb.validation import convert
 from firmware_bridge.camera_settings import CameraSettings
 from firmware_bridge.errors import InputError
 from firmware_bridge.storage import check_size
+
+if TYPE_CHECKING:
+    from firmware_bridge.sensor import Sensor
 
 MAX_CONFIG_BYTES = 1 << 20
 
@@ -57,6 +60,10 @@ class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     web: WebSettings = WebSettings()
     video: VideoSettings = VideoSettings()
     timelapse: TimelapseSettings | None = None
+
+    def calibrated(self, sensor: Sensor) -> Sensor:
+        """The sensor, with the user's measured white if there is one."""
+        return sensor.with_white(self.white) if self.white else sensor
 
     def overridden(self, settings: Mapping[str, Any], **others: Any) -> Config:
         """With a caller's own settings, in place of any profile, and its `others` that are not None."""

@@ -62,6 +62,10 @@ class Gains(NamedTuple):
         total = r + 1.0 + b
         return Illuminant(r / total, 1.0 / total, b / total)
 
+    def in_words(self) -> str:
+        """As the options of a command take them, such as 1.850,1.620."""
+        return f"{self.red:.3f},{self.blue:.3f}"
+
 
 def _positive(values: ArrayLike, count: int, what: str) -> list[float]:
     try:
@@ -71,6 +75,10 @@ def _positive(values: ArrayLike, count: int, what: str) -> list[float]:
     if not all(0.0 < number < math.inf for number in numbers):
         raise InputError(f"{what} must be {count} finite numbers above zero, not {values!r}")
     return numbers
+
+
+_CODES = np.arange(256) / 255
+SRGB8_TO_LINEAR = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4)
 
 
 def log_chroma(rgb: ArrayLike) -> Floats:

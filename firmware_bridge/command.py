@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from firmware_bridge.errors import AwbError
@@ -22,6 +23,12 @@ def describe(error: AwbError | OSError) -> str:
     if isinstance(error, OSError) and error.filename:
         text = f"{error.filename}: {error.strerror}; check the path, its permissions and the free space"
     return " ".join(text.splitlines())
+
+
+def describe_for(path: Path, error: AwbError | OSError) -> str:
+    """The error on one line that names the file, for a command that goes on to the next."""
+    message = describe(error)
+    return message if str(path) in message else f"{path}: {message}"
 
 
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:

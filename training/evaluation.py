@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from awb.estimate import Estimate
 from awb.estimator import Estimator
 from awb.models.predictor import Predictor
 from awb.thumbnail import Sample
@@ -11,12 +12,15 @@ from firmware_bridge.colour import Floats
 from training.shots import Shots
 
 
-def predict(predictor: Predictor | None, shots: Shots) -> Floats:
-    """The (n, 3) lights. None stands for the default model."""
+def estimate_each(predictor: Predictor | None, shots: Shots) -> list[Estimate]:
+    """None stands for the default model."""
     estimator = Estimator(shots.sensor, predictor)
-    return np.array(
-        [
-            estimator.estimate(Sample(thumbnail, 0.0), shots.lux_at(index)).illuminant
-            for index, thumbnail in enumerate(shots.thumbnails)
-        ]
-    )
+    return [
+        estimator.estimate(Sample(thumbnail, 0.0), shots.lux_at(index))
+        for index, thumbnail in enumerate(shots.thumbnails)
+    ]
+
+
+def predict(predictor: Predictor | None, shots: Shots) -> Floats:
+    """The (n, 3) lights."""
+    return np.array([estimate.illuminant for estimate in estimate_each(predictor, shots)])

@@ -20,7 +20,7 @@ from firmware_bridge.locus import MAX_KELVIN, MIN_KELVIN
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
 from training.labels import Label, blaming, read_labels
-from training.near_duplicates import assign_folds
+from training.near_duplicates import assign_folds, fill_folds
 from training.progress import in_parallel
 from training.shots import Ints, Shots
 
@@ -99,11 +99,7 @@ def _folds(labels: list[Label], shots: list[_Shot], folds: int, seed: int) -> In
     _, group_of, sizes = np.unique([label.group for label in labels], return_inverse=True, return_counts=True)
     if len(sizes) == 1:
         return assign_folds([shot.thumbnail for shot in shots], min(folds, len(shots)), seed)
-    fold_of, filled = np.empty_like(sizes), np.zeros(folds)
-    for group in np.argsort(-sizes, kind="stable"):
-        fold_of[group] = filled.argmin()
-        filled[fold_of[group]] += sizes[group]
-    return fold_of[group_of]
+    return fill_folds(sizes.tolist(), folds)[group_of]
 
 
 def _locus(sensor: Sensor) -> Floats:

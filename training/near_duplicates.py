@@ -27,12 +27,19 @@ def assign_folds(
         raise InputError(f"{len(thumbnails)} shots can't fill {folds} folds: add shots, or use fewer folds")
     groups = _groups(thumbnails, folds)
     shuffled = [groups[index] for index in np.random.default_rng(seed).permutation(len(groups))]
-    assigned, sizes = np.empty(len(thumbnails), np.int64), np.zeros(folds, np.int64)
-    for group in sorted(shuffled, key=len, reverse=True):
-        emptiest = sizes.argmin()
-        assigned[group] = emptiest
-        sizes[emptiest] += len(group)
+    assigned = np.empty(len(thumbnails), np.int64)
+    for group, fold in zip(shuffled, fill_folds([len(group) for group in shuffled], folds), strict=True):
+        assigned[group] = fold
     return assigned
+
+
+def fill_folds(sizes: Sequence[int], folds: int) -> NDArray[np.int64]:
+    """A fold for each group of these sizes: the largest group first, each into the emptiest fold."""
+    fold_of, filled = np.empty(len(sizes), np.int64), np.zeros(folds, np.int64)
+    for group in np.argsort(np.negative(sizes), kind="stable"):
+        fold_of[group] = filled.argmin()
+        filled[fold_of[group]] += sizes[group]
+    return fold_of
 
 
 def _groups(thumbnails: Sequence[Thumbnail] | NDArray[np.float32], folds: int) -> list[list[int]]:

@@ -28,5 +28,5 @@ def light_in_words(temperature_k: float | None, tint: float | None) -> str:
 
 
 def estimate_in_words(estimate: Estimate) -> str:
-    (red, blue), light = estimate.gains, light_in_words(estimate.temperature_k, estimate.tint)
-    return f"gains {red:.3f},{blue:.3f}; {light}; confidence {estimate.confidence:.2f}"
+    light = light_in_words(estimate.temperature_k, estimate.tint)
+    return f"gains {estimate.gains.in_words()}; {light}; confidence {estimate.confidence:.2f}"

@@ -14,7 +14,7 @@ from awb.cli import options
 from awb.cli.live import running_balance
 from awb.cli.output import print_error, print_json
 from awb.names import checked_name
-from firmware_bridge.command import describe
+from firmware_bridge.command import describe_for
 from firmware_bridge.errors import CameraError, InputError
 
 if TYPE_CHECKING:
@@ -129,8 +129,8 @@ def _each_file(args: argparse.Namespace, handle: Callable[[Path, Shot], None]) -
         try:
             handle(path, read_shot(path, read_options))
         except (InputError, FileNotFoundError, PermissionError) as error:
-            message, status = describe(error), 1
-            print_error(message if str(path) in message else f"{path}: {message}")
+            status = 1
+            print_error(describe_for(path, error))
     return status
 
 

@@ -68,6 +68,6 @@ def print_answer(args: argparse.Namespace, entry: Entry, answer: Mapping[str, An
 
 
 def status_in_words(status: Status) -> str:
-    (red, blue), light = status.gains, light_in_words(status.temperature_k, status.tint)
+    light = light_in_words(status.temperature_k, status.tint)
     profile = f"; profile {status.profile}" if status.profile else ""
-    return f"{status.state} ({status.reason}): gains {red:.3f},{blue:.3f}; {light}{profile}"
+    return f"{status.state} ({status.reason}): gains {status.gains.in_words()}; {light}{profile}"

@@ -37,7 +37,7 @@ def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
     """`compare` is where to save the stock picture beside ours."""
     with closing(open_camera(replace(config.camera, loop=True))) as camera:
         yield Finding("camera", "ok", _describe(camera))
-        sensor = camera.sensor.with_white(config.white) if config.white else camera.sensor
+        sensor = config.calibrated(camera.sensor)
         yield _tuning(sensor, camera.identity.kind == "pi")
         yield from guarded("frames", _check_frames(camera, sensor, config, compare))
 
@@ -88,10 +88,10 @@ def _tuning(sensor: Sensor, is_real: bool) -> Finding:
 def _light(status: Status, capture: Capture) -> Finding:
     if trouble := status.estimate.problem or status.advice:
         return Finding("light", "warning", trouble)
-    found = f"our gains are {_in_words(status.gains)} (confidence {status.estimate.confidence:.2f})"
+    found = f"our gains are {status.gains.in_words()} (confidence {status.estimate.confidence:.2f})"
     if stock := capture.gains:
         apart_deg = angle_deg(stock.illuminant, status.gains.illuminant)
-        found += f" and the stock ones {_in_words(stock)}, {apart_deg:.1f}° apart"
+        found += f" and the stock ones {stock.in_words()}, {apart_deg:.1f}° apart"
     return Finding("light", "ok", found)
 
 
@@ -127,11 +127,7 @@ def _compare(
 def _labelled(picture: Picture, label: str) -> Image.Image:
     image = Image.fromarray(picture.pixels)
     image.thumbnail((_COMPARED_WIDTH, _COMPARED_WIDTH))
-    draw, text = ImageDraw.Draw(image), f"{label}  {_in_words(picture.gains) if picture.gains else ''}"
+    draw, text = ImageDraw.Draw(image), f"{label}  {picture.gains.in_words() if picture.gains else ''}"
     draw.rectangle((0, 0, draw.textlength(text) + 12, 22), "black")
     draw.text((6, 6), text, "white")
     return image
-
-
-def _in_words(gains: Gains) -> str:
-    return f"{gains.red:.3f},{gains.blue:.3f}"

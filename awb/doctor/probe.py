@@ -67,8 +67,8 @@ class Probe:
             delivery.observe(reported := self.next().gains)
             if reported and delivery.arrived:
                 return frames
-        seen = f"{reported.red:.3f},{reported.blue:.3f}" if reported else "none"
+        seen = reported.in_words() if reported else "none"
         raise CameraError(
-            f"gains of {gains.red:.3f},{gains.blue:.3f} were written, but {MAX_DELAY_FRAMES} frames later the "
+            f"gains of {gains.in_words()} were written, but {MAX_DELAY_FRAMES} frames later the "
             f"camera reports {seen}: run sudo apt full-upgrade, and report this if it stays"
         )

@@ -47,7 +47,7 @@ class Loop:
         """Without `remember`, saved state is neither read nor written."""
         config = config or Config()
         self.camera = camera
-        self.sensor = camera.sensor.with_white(config.white) if config.white else camera.sensor
+        self.sensor = config.calibrated(camera.sensor)
         self.profiles = Profiles(camera.identity, self.sensor, config.profiles)
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
         self._changed = threading.Condition()

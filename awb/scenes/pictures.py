@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from tqdm import tqdm
 
 from awb.scenes.descriptors import Descriptors
-from firmware_bridge.colour import Floats
+from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats
 from firmware_bridge.errors import InputError
 from firmware_bridge.storage import check_size
 
@@ -32,8 +32,7 @@ MAX_PICTURES = 200_000
 MAX_PICTURE_BYTES = 1 << 30
 
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-_CODES = np.arange(256) / 255
-_LINEAR = np.where(_CODES <= 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4).astype(np.float32)
+_LINEAR = SRGB8_TO_LINEAR.astype(np.float32)
 
 
 class Described(NamedTuple):

@@ -6,7 +6,7 @@ import numpy as np
 
 from awb.estimate import Estimate
 from awb.estimator import TOO_DARK
-from awb.tracking.view import SHOT, View, colours, dominant, light_of
+from awb.tracking.view import SHOT, View, colour_of, colours, dominant, light_of
 from firmware_bridge.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
 from firmware_bridge.sensor import Sensor
 
@@ -36,9 +36,10 @@ def is_strange(view: View, estimate: Estimate, sensor: Sensor) -> bool:
     """The estimate is no ordinary light, or it is unsure and hardly a surface could be grey under one."""
     if estimate.problem or sensor.locus is None:
         return bool(estimate.problem)
-    if view.usable < 0.02 or not is_ordinary(complex(*estimate.illuminant.log_chroma), sensor):
+    if view.usable < 0.02 or not is_ordinary(colour_of(estimate.illuminant), sensor):
         return True
-    some = view.colours[:: max(len(view.colours) // 40, 1)]
+    usable = view.colours
+    some = usable[:: max(len(usable) // 40, 1)]
     return estimate.confidence < 0.5 and sum(
         is_ordinary(colour, sensor) for colour in some.tolist()
     ) < 0.1 * len(some)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 
 from firmware_bridge import catalogue, spectra
-from firmware_bridge.colour import Floats, Illuminant, log_chroma
+from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats, Illuminant, log_chroma
 from firmware_bridge.errors import InputError, require_extra
 from firmware_bridge.image_files import read_image
 from firmware_bridge.locus import MAX_KELVIN, MIN_KELVIN
@@ -68,8 +68,7 @@ class Photograph:
     @classmethod
     def from_srgb(cls, pixels: NDArray[np.uint8]) -> Photograph:
         """From an ordinary picture, whose white balance is taken to be right."""
-        encoded = pixels / 255
-        return cls(np.where(encoded < 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4), True)
+        return cls(SRGB8_TO_LINEAR[pixels], True)
 
     @classmethod
     def from_file(cls, path: Path, light: ArrayLike | None = None) -> Photograph:

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from awb.estimator import Estimator
 from awb.models.default_model import DefaultModel
 from awb.models.model_file import ModelFile
-from awb.thumbnail import Sample
 from firmware_bridge.colour import Floats
 from firmware_bridge.storage import write_atomically
 from training.default import fit
+from training.evaluation import estimate_each
 from training.metrics import errors_deg, score
 from training.protocols import by_fold, training_and_test
 from training.shots import Shots, all_folds, with_label_whites
@@ -41,10 +40,7 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, model: DefaultModel, shots: Shots) -> Trial:
-        estimator = Estimator(shots.sensor, model)
-        found = [
-            estimator.estimate(Sample(cells, 0), shots.lux_at(i)) for i, cells in enumerate(shots.thumbnails)
-        ]
+        found = estimate_each(model, shots)
         lights, confidences = [one.illuminant for one in found], [one.confidence for one in found]
         return cls(model, shots, np.array(lights), np.array(confidences))
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from awb.models.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
 from awb.models.predictor import Predictor
-from training.paper.samples import histogram_settings, make_samples
+from training.paper.samples import Samples, histogram_settings, make_samples
 from training.protocols import Fit
 from training.rivals.correlation import RULES, ColorByCorrelation, Rule
 from training.rivals.network import NeuralNetwork
@@ -21,15 +21,16 @@ _MAX_COPIES = 49
 def trained_rivals(seed: int, growing: RegionGrowing = NO_GROWING) -> dict[str, Fit]:
     """By name. They all see 2D histograms."""
 
-    def settings(shots: Sequence[Shots]) -> HistogramSettings:
-        return histogram_settings(shots, 2, growing)
+    def histograms(shots: Sequence[Shots], copies: int) -> tuple[Samples, HistogramSettings]:
+        settings = histogram_settings(shots, 2, growing)
+        return make_samples(shots, settings, copies, seed), settings
 
     def correlation(rule: Rule, shots: Sequence[Shots]) -> Predictor:
-        return ColorByCorrelation(make_samples(shots, settings(shots), 0, seed), settings(shots), rule)
+        return ColorByCorrelation(*histograms(shots, 0), rule)
 
     def network(shots: Sequence[Shots]) -> Predictor:
         copies = min(_NETWORK_HISTOGRAMS // count(shots), _MAX_COPIES)
-        return NeuralNetwork(make_samples(shots, settings(shots), copies, seed), settings(shots), seed)
+        return NeuralNetwork(*histograms(shots, copies), seed)
 
     return {f"Color by Correlation, {rule}": partial(correlation, rule) for rule in RULES} | {
         NETWORK: network
