@@ -8,20 +8,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from awb.controller import Controller as Controller
-    from awb.estimate import Estimate as Estimate
-    from awb.estimator import Estimator as Estimator
+    from awb.control.controller import Controller as Controller
+    from awb.control.settings import Settings as Settings
+    from awb.control.status import State as State
+    from awb.control.status import Status as Status
+    from awb.estimation.estimate import Estimate as Estimate
+    from awb.estimation.estimator import Estimator as Estimator
     from awb.live.balance import Balance as Balance
     from awb.live.balance import attach as attach
-    from awb.settings import Settings as Settings
-    from awb.status import State as State
-    from awb.status import Status as Status
     from firmware_bridge.colour import Gains as Gains
     from firmware_bridge.colour import Illuminant as Illuminant
     from firmware_bridge.errors import AwbError as AwbError
     from firmware_bridge.errors import CameraError as CameraError
     from firmware_bridge.errors import InputError as InputError
-    from firmware_bridge.raw_frame import RawFrame as RawFrame
+    from firmware_bridge.frames.raw import RawFrame as RawFrame
     from firmware_bridge.region import Region as Region
     from firmware_bridge.sensor import Sensor as Sensor
 
@@ -32,14 +32,14 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "awb.live.balance": ("Balance", "attach"),
-    "awb.controller": ("Controller",),
-    "awb.estimate": ("Estimate",),
-    "awb.estimator": ("Estimator",),
-    "awb.settings": ("Settings",),
-    "awb.status": ("State", "Status"),
+    "awb.control.controller": ("Controller",),
+    "awb.estimation.estimate": ("Estimate",),
+    "awb.estimation.estimator": ("Estimator",),
+    "awb.control.settings": ("Settings",),
+    "awb.control.status": ("State", "Status"),
     "firmware_bridge.colour": ("Gains", "Illuminant"),
     "firmware_bridge.errors": ("AwbError", "CameraError", "InputError"),
-    "firmware_bridge.raw_frame": ("RawFrame",),
+    "firmware_bridge.frames.raw": ("RawFrame",),
     "firmware_bridge.region": ("Region",),
     "firmware_bridge.sensor": ("Sensor",),
 }

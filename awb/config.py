@@ -13,12 +13,11 @@ from msgspec import Meta
 from msgspec.structs import replace
 from platformdirs import user_config_path
 
-from awb.live.day_night import DayNight
-from awb.settings import Settings
+from awb.control.settings import Settings
 from awb.validation import convert
-from firmware_bridge.camera_settings import CameraSettings
+from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
-from firmware_bridge.storage import check_size
+from firmware_bridge.support.storage import check_size
 
 if TYPE_CHECKING:
     from firmware_bridge.sensor import Sensor
@@ -26,6 +25,21 @@ if TYPE_CHECKING:
 MAX_CONFIG_BYTES = 1 << 20
 
 Text = Annotated[str, Meta(min_length=1)]
+
+
+NotNegative = Annotated[float, msgspec.Meta(ge=0)]
+
+
+class DayNight(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    night: str  # a profile's name
+    day: str | None = None  # or else the ordinary settings
+    night_below_lux: NotNegative = 5.0
+    day_above_lux: NotNegative = 20.0
+    dwell_s: NotNegative = 30.0  # so that headlights and shadows change nothing
+
+    def __post_init__(self) -> None:
+        if not self.day_above_lux > self.night_below_lux:
+            raise InputError("day_above_lux must be more than night_below_lux, or the profiles would flap")
 
 
 class WebSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

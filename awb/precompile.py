@@ -6,17 +6,17 @@ Kernels are reached through the functions that call them, so that their argument
 import numpy as np
 from PIL import Image
 
+from awb.estimation.models.paper_histograms import HistogramSettings, set_bins
+from awb.estimation.thumbnail import make_thumbnail
 from awb.live.warm_up import warm_up
-from awb.models.paper_histograms import HistogramSettings, set_bins
 from awb.scenes.descriptors import describe
-from awb.thumbnail import make_thumbnail
 from firmware_bridge.colour import Illuminant
-from firmware_bridge.compiled import compilations
-from firmware_bridge.decoding import unpack
+from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.isp import VirtualIsp
 from firmware_bridge.simulator.world import View
+from firmware_bridge.support.compiled import compilations
 
 
 def precompile() -> None:

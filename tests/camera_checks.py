@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from awb.thumbnail import make_thumbnail
+from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.region import Region
 from firmware_bridge.simulator.scenes import GREY_CARD

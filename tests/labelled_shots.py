@@ -6,7 +6,7 @@ import numpy as np
 import tifffile
 
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.spectra import WAVELENGTHS_NM, Spectra, black_bodies
+from firmware_bridge.simulator.spectra import WAVELENGTHS_NM, Spectra, black_bodies
 from training.synthesis import synthesize
 
 LIGHTS = black_bodies([2800, 3400, 4200, 5200, 6500, 8500])

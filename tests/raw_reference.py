@@ -3,7 +3,7 @@
 import numpy as np
 import tifffile
 
-from firmware_bridge.raw_format import Packing
+from firmware_bridge.frames.formats import Packing
 
 ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
 DEPTHS = ("8", "10", "12", "16", "10_CSI2P", "12_CSI2P")

@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 from PIL import Image
 
+from awb.estimation.thumbnail import make_thumbnail
 from awb.scenes import Scene, SceneWatcher
-from awb.thumbnail import make_thumbnail
 from firmware_bridge.sensor import Sensor
 
 SHIFT = 0.05  # of the width and of the height

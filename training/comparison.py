@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from awb.models.grey_world import GreyWorld
-from awb.models.predictor import Predictor
+from awb.estimation.models.grey_world import GreyWorld
+from awb.estimation.models.predictor import Predictor
 from firmware_bridge.colour import Floats
 from training.evaluation import predict
 from training.metrics import Summary, score

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.image_files import ReadOptions
+from firmware_bridge.files.images import ReadOptions
 from training.folders import read_folder
 from training.packs import read_pack
 from training.progress import progress

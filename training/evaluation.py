@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from awb.estimate import Estimate
-from awb.estimator import Estimator
-from awb.models.predictor import Predictor
-from awb.thumbnail import Sample
+from awb.estimation.estimate import Estimate
+from awb.estimation.estimator import Estimator
+from awb.estimation.models.predictor import Predictor
+from awb.estimation.thumbnail import Sample
 from firmware_bridge.colour import Floats
 from training.shots import Shots
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import onnx
 
-from awb.models.model_file import METADATA_KEY, ModelMetadata
+from awb.estimation.models.model_file import METADATA_KEY, ModelMetadata
 from training.shots import Shots
 
 # What the oldest ONNX Runtime that we support can load.

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from awb.estimator import exposure_problem
-from awb.models.predictor import Thumbnail
-from awb.patch import patch_colour
-from awb.thumbnail import sample
+from awb.estimation.estimator import exposure_problem
+from awb.estimation.models.predictor import Thumbnail
+from awb.estimation.patch import patch_colour
+from awb.estimation.thumbnail import sample
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
-from firmware_bridge.image_files import ReadOptions, read_image
-from firmware_bridge.locus import MAX_KELVIN, MIN_KELVIN
+from firmware_bridge.files.images import ReadOptions, read_image
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.locus import MAX_KELVIN, MIN_KELVIN
 from training.labels import Label, blaming, read_labels
 from training.near_duplicates import assign_folds, fill_folds
 from training.progress import in_parallel

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
-from firmware_bridge.image_files import IMAGE_SUFFIXES
+from firmware_bridge.files.images import IMAGE_SUFFIXES
 from firmware_bridge.region import Region
 from training.tables import Row, Table, column_key, read_table
 

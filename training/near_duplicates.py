@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.models.predictor import Thumbnail
+from awb.estimation.models.predictor import Thumbnail
 from awb.scenes.paper_descriptors import paper_descriptors
 from awb.scenes.views import COLUMNS, DETAIL, ROWS, SHAPE, describe_view, view_differences
 from firmware_bridge.errors import InputError

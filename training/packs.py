@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.models.predictor import Thumbnail
-from awb.thumbnail import make_thumbnail
-from firmware_bridge.catalogue import PLATFORMS, built_in_names
+from awb.estimation.models.predictor import Thumbnail
+from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.storage import check_size, write_atomically
+from firmware_bridge.sensor.lookup import PLATFORMS, built_in_names
+from firmware_bridge.support.storage import check_size, write_atomically
 from training.shots import Shots
 
 FORMAT_VERSION = 1

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from awb.models.predictor import Predictor
+from awb.estimation.models.predictor import Predictor
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
 from training.evaluation import predict

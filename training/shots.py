@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from awb.models.predictor import Thumbnail
+from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats, log_chroma, log_chroma_to_rgb
 from firmware_bridge.sensor import Sensor
 

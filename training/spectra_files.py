@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.spectra import Spectra
+from firmware_bridge.simulator.spectra import Spectra
 from training.tables import Table, column_key, read_table
 
 _LIMITS_NM = (100, 3000)

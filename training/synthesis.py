@@ -8,7 +8,15 @@ from numpy.typing import NDArray
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.spectra import Spectra, black_bodies, cie_lamps, daylights, joined, light_colours, render
+from firmware_bridge.simulator.spectra import (
+    Spectra,
+    black_bodies,
+    cie_lamps,
+    daylights,
+    joined,
+    light_colours,
+    render,
+)
 from training.progress import progress
 from training.shots import Shots
 

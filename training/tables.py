@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.storage import read_limited
+from firmware_bridge.support.storage import read_limited
 
 MAX_TABLE_BYTES = 32 << 20
 TABLE_SUFFIXES = (".csv", ".tsv")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from awb import __version__
-from firmware_bridge.command import Parser, run_command
+from firmware_bridge.support.command import Parser, run_command
 
 COMMANDS = {
     "run": "balance a camera, with a web page, a stream, recordings and a timelapse",

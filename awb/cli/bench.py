@@ -10,7 +10,7 @@ import time
 
 from awb.cli import options
 from awb.cli.output import print_json
-from firmware_bridge.camera_settings import CameraSettings
+from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
 
 _FORMATS = ("SRGGB10_CSI2P", "SRGGB12_CSI2P", "SRGGB16", "RGGB_PISP_COMP1")
@@ -35,9 +35,9 @@ def run(args: argparse.Namespace) -> None:
             f"frames over {_MAX_PIXELS / 1e6:g} megapixels need too much memory: give a smaller --size"
         )
     start_s = time.perf_counter()
-    from awb.estimator import Estimator
+    from awb.estimation.estimator import Estimator
     from awb.live.warm_up import warm_up
-    from awb.timing import FRAME_RATE, measure_costs
+    from awb.simulation.timing import FRAME_RATE, measure_costs
     from firmware_bridge.sensor import Sensor
     from firmware_bridge.simulator.imager import Mode
 

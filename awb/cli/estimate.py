@@ -14,7 +14,7 @@ from awb.cli.output import estimate_in_words, print_error, print_json
 from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
-    from awb.estimate import Estimate
+    from awb.estimation.estimate import Estimate
 
 _COLUMNS = ("file", "red_gain", "blue_gain", "temperature_k", "tint", "confidence")
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from awb.batch import Batch
+    from awb.offline.batch import Batch
 
     paths = list(_files(args.files))
     batch = Batch(options.read_options_from(args), options.config_from(args), args.jobs)
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:
-    from firmware_bridge.image_files import list_images
+    from firmware_bridge.files.images import list_images
 
     for path in paths:
         if not (found := list_images(path) if path.is_dir() else [path]):

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 
 from awb.cli import options
 from awb.config import Config, default_config
-from firmware_bridge.camera_settings import open_camera
 from firmware_bridge.errors import InputError
+from firmware_bridge.opening import open_camera
 
 if TYPE_CHECKING:
     from awb.live.balance import Balance
-    from awb.web.client import Client, RemoteBalance
-    from firmware_bridge.image_files import ReadOptions
-    from firmware_bridge.video import VideoCamera
+    from awb.service.web.client import Client, RemoteBalance
+    from firmware_bridge.cameras.interface import OwnedCamera
+    from firmware_bridge.files.images import ReadOptions
 
 SETTLE_S = 3.0
 
@@ -64,7 +64,7 @@ def service_of(config: Config) -> Client | None:
     if (entry := holder(config.camera.source)) is None:
         return None
     from awb.service.waiting import patience_s
-    from awb.web.client import TIMEOUT_S, Client
+    from awb.service.web.client import TIMEOUT_S, Client
 
     return Client(entry, TIMEOUT_S + patience_s(config.camera))
 
@@ -79,7 +79,7 @@ def replay_options(args: argparse.Namespace) -> ReadOptions | None:
     return options.read_options_from(args) if options.given(args, _OF_FILES) else None
 
 
-def open_for_a_moment(args: argparse.Namespace, config: Config) -> VideoCamera:
+def open_for_a_moment(args: argparse.Namespace, config: Config) -> OwnedCamera:
     """A replay repeats, or it could end before any gains had reached its pictures."""
     return open_camera(replace(config.camera, loop=True), replay_options(args))
 
@@ -89,7 +89,7 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
     """For the camera that the options of `add_sensor` and `add_camera` name. It has had time to settle."""
     config = camera_config(args)
     if client := service_of(config):
-        from awb.web.client import RemoteBalance
+        from awb.service.web.client import RemoteBalance
 
         if refused := as_options(args, _FIXED_AT_START):
             raise InputError(

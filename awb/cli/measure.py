@@ -8,8 +8,8 @@ from pathlib import Path
 from awb.cli import options
 from awb.cli.live import running_balance
 from awb.cli.output import estimate_in_words, print_error, print_json
-from awb.names import checked_name
-from awb.settings import Settings
+from awb.control.settings import Settings
+from awb.stored.names import checked_name
 
 SYNTAX = {
     "picamera2": 'picam2.set_controls({{"ColourGains": ({red:.4f}, {blue:.4f})}})',
@@ -35,17 +35,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     name = checked_name(args.save, "profile") if args.save is not None else None
     if args.file:
-        from awb.batch import Batch
+        from awb.control.tracking import oddities
+        from awb.control.tracking.view import BlockImage
+        from awb.estimation.thumbnail import make_thumbnail
         from awb.live.profiles import Profiles
-        from awb.thumbnail import make_thumbnail
-        from awb.tracking import oddities
-        from awb.tracking.view import View
-        from firmware_bridge.camera import CameraIdentity
+        from awb.offline.batch import Batch
+        from firmware_bridge.cameras.interface import CameraIdentity
 
         config = options.config_from(args)
         file, estimate = Batch(options.read_options_from(args), config).measure(args.file)
         sensor = file.sensor
-        advice = oddities.advice(View.of(make_thumbnail(file.image, sensor)), sensor)
+        advice = oddities.advice(BlockImage.of(make_thumbnail(file.image, sensor)), sensor)
         if name:
             Profiles(CameraIdentity("pi", sensor.name), sensor, config.profiles).save(
                 name, Settings(gains=estimate.gains)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, get_args
 import msgspec
 
 from awb.config import Config, read_config
-from awb.settings import Mode, Preset, Settings
+from awb.control.settings import Mode, Preset, Settings
 from awb.validation import convert
 
 if TYPE_CHECKING:
-    from firmware_bridge.image_files import ReadOptions
+    from firmware_bridge.files.images import ReadOptions
 
 _CAMERA_KEYS = ("source", "size", "frame_rate", "hflip", "vflip", "tuning", "sensor", "loop")
 
@@ -132,7 +132,7 @@ def config_from(args: argparse.Namespace) -> Config:
 
 
 def read_options_from(args: argparse.Namespace) -> ReadOptions:
-    from firmware_bridge.image_files import ReadOptions
+    from firmware_bridge.files.images import ReadOptions
     from firmware_bridge.sensor import Sensor
 
     if args.sensor and not args.tuning:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from awb.estimate import Estimate
+    from awb.estimation.estimate import Estimate
 
 
 def print_json(result: Mapping[str, object]) -> None:

@@ -8,7 +8,7 @@ import msgspec
 
 from awb.cli import options
 from awb.cli.output import print_json
-from awb.names import name_key
+from awb.stored.names import name_key
 from firmware_bridge.errors import InputError
 
 

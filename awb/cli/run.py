@@ -21,8 +21,8 @@ from awb.validation import convert
 from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
+    from awb.control.status import Status
     from awb.service.service import Service
-    from awb.status import Status
 
 _TICK_S, _FIRST_TICK_S = 0.1, 0.01
 

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 from awb.cli import options
 from awb.cli.live import running_balance
 from awb.cli.output import print_error, print_json
-from awb.names import checked_name
-from firmware_bridge.command import describe_for
+from awb.stored.names import checked_name
 from firmware_bridge.errors import CameraError, InputError
+from firmware_bridge.support.command import describe_for
 
 if TYPE_CHECKING:
-    from awb.scenes.files import Shot
+    from awb.scenes.files import FileThumbnail
 
 _WATCH_S = 0.7  # long enough for the loop to make up its mind
 _MAX_TILES = 99
@@ -75,11 +75,11 @@ def run(args: argparse.Namespace) -> int | None:
 
 def _teach(args: argparse.Namespace) -> int:
     from awb.live.profiles import Profiles
-    from firmware_bridge.camera import CameraIdentity
+    from firmware_bridge.cameras.interface import CameraIdentity
 
     name, configured = checked_name(args.name, "scene"), options.config_from(args).profiles
 
-    def teach_file(path: Path, shot: Shot) -> None:
+    def teach_file(path: Path, shot: FileThumbnail) -> None:
         profile = None
         if args.tied:
             if not shot.sensor:
@@ -98,10 +98,10 @@ def _teach(args: argparse.Namespace) -> int:
 
 
 def _recognise(args: argparse.Namespace) -> int:
+    from awb.control.status import State
     from awb.scenes.store import UNKNOWN
-    from awb.status import State
 
-    def recognise_file(path: Path, shot: Shot) -> None:
+    def recognise_file(path: Path, shot: FileThumbnail) -> None:
         store = shot.store()
         if not store.names():
             print_error(f"nothing has been taught from {store.camera}: see awb scenes list")
@@ -118,16 +118,16 @@ def _recognise(args: argparse.Namespace) -> int:
     return 0
 
 
-def _each_file(args: argparse.Namespace, handle: Callable[[Path, Shot], None]) -> int:
+def _each_file(args: argparse.Namespace, handle: Callable[[Path, FileThumbnail], None]) -> int:
     """A file that fails is named and skipped, and the exit status is then 1."""
-    from awb.scenes.files import read_shot, with_folders_opened
+    from awb.scenes.files import read_thumbnail, with_folders_opened
 
     if args.source:
         raise InputError("files belong to their sensor, not to one camera: leave out --camera, or the files")
     status, read_options = 0, options.read_options_from(args)
     for path in with_folders_opened(args.files, read_options):
         try:
-            handle(path, read_shot(path, read_options))
+            handle(path, read_thumbnail(path, read_options))
         except (InputError, FileNotFoundError, PermissionError) as error:
             status = 1
             print_error(describe_for(path, error))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from awb.cli import options, status
-from awb.settings import Settings
+from awb.control.settings import Settings
 from firmware_bridge.errors import InputError
 
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from awb.web.client import Client
+    from awb.service.web.client import Client
 
     changes = options.given(args, Settings.__struct_fields__)
     if not (changes or args.lock or args.unlock or args.profile):

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     from awb.simulation.plot import save_plot
     from awb.simulation.trace import Trace
     from firmware_bridge.colour import Gains
-    from firmware_bridge.rendering import render, save_picture
+    from firmware_bridge.frames.rendering import render, save_picture
     from firmware_bridge.sensor import Sensor
     from firmware_bridge.simulator.camera import SimulatedCamera
     from firmware_bridge.simulator.imager import Mode

@@ -12,8 +12,8 @@ from awb.config import camera_key
 from firmware_bridge.errors import AwbError
 
 if TYPE_CHECKING:
+    from awb.control.status import Status
     from awb.service.registry import Entry
-    from awb.status import Status
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from awb.web.client import Client
+    from awb.service.web.client import Client
 
     failed = False
     for entry in services(args.camera):
@@ -49,7 +49,7 @@ def services(camera: str | None) -> list[Entry]:
 
 
 def print_answer(args: argparse.Namespace, entry: Entry, answer: Mapping[str, Any]) -> None:
-    from awb.web.client import status_from
+    from awb.service.web.client import status_from
 
     if args.json:
         print_json(answer)

@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from awb.cli import live, options
 from awb.cli.output import print_error, print_json
 from awb.config import Config
-from awb.settings import Settings
+from awb.control.settings import Settings
 from firmware_bridge.colour import Gains
-from firmware_bridge.command import describe
 from firmware_bridge.errors import AwbError
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.support.command import describe
+from firmware_bridge.support.storage import write_atomically
 
 if TYPE_CHECKING:
+    from awb.control.status import Status
     from awb.live.balance import Balance
-    from awb.status import Status
-    from awb.web.client import Client
-    from firmware_bridge.video import VideoCamera
+    from awb.service.web.client import Client
+    from firmware_bridge.cameras.interface import OwnedCamera
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 _JUDGING_S = 1.0
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _through_service(args: argparse.Namespace, client: Client) -> Taken:
-    from awb.web.client import status_from
+    from awb.service.web.client import status_from
 
     if ignored := live.as_options(args, _NOT_FOR_A_SERVICE):
         print_error(f"awb run has the camera, so the picture has its settings: stop it to use {ignored}")
@@ -80,7 +80,7 @@ def _through_service(args: argparse.Namespace, client: Client) -> Taken:
 
 def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
     from awb.service.waiting import patience_s, wait_until_ready
-    from firmware_bridge.rendering import save_picture
+    from firmware_bridge.frames.rendering import save_picture
 
     config = replace(config, camera=replace(config.camera, still=True))
     with ExitStack() as parts:
@@ -99,7 +99,7 @@ def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
     return Taken(picture.gains, status)
 
 
-def _balanced(camera: VideoCamera, config: Config) -> Balance | None:
+def _balanced(camera: OwnedCamera, config: Config) -> Balance | None:
     try:
         from awb.live.balance import Balance
 

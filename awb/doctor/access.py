@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from awb.control.status import State
 from awb.doctor.findings import Finding
 from awb.doctor.system import JOIN_VIDEO
-from awb.status import State
-from awb.web.client import Client, status_from
+from awb.service.web.client import Client, status_from
 
 DEVICES = Path("/dev")
 

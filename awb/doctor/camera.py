@@ -13,19 +13,18 @@ from msgspec.structs import replace
 from PIL import Image, ImageDraw
 
 from awb.config import Config
-from awb.controller import Controller
+from awb.control.controller import Controller
+from awb.control.status import Status
 from awb.doctor.findings import Finding, guarded
 from awb.doctor.probe import Probe
-from awb.estimator import Estimator
+from awb.estimation.estimator import Estimator
+from awb.estimation.thumbnail import sample
 from awb.service.waiting import SETTLE_S, patience_s
-from awb.status import Status
-from awb.thumbnail import sample
-from firmware_bridge.camera import Capture, Picture
-from firmware_bridge.camera_settings import open_camera
+from firmware_bridge.cameras.interface import Capture, OwnedCamera, Picture
 from firmware_bridge.colour import Gains, angle_deg
-from firmware_bridge.rendering import save_picture
+from firmware_bridge.frames.rendering import save_picture
+from firmware_bridge.opening import open_camera
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.video import VideoCamera
 
 _STOCK_FRAMES = 15  # the stock white balance goes straight to its answer for the first ten
 _TRIAL_GAINS = Gains(1.25, 1.25), Gains(2.0, 2.0)  # two, since either might be what the camera had anyway
@@ -43,7 +42,7 @@ def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
 
 
 def _check_frames(
-    camera: VideoCamera, sensor: Sensor, config: Config, compare: Path | None
+    camera: OwnedCamera, sensor: Sensor, config: Config, compare: Path | None
 ) -> Iterator[Finding]:
     estimator, probe = Estimator(sensor, config.model), Probe(camera, _PATIENCE * patience_s(config.camera))
     camera.start()
@@ -67,7 +66,7 @@ def _check_frames(
         yield from guarded("comparison", _compare(camera, probe, stock, status.gains, compare))
 
 
-def _describe(camera: VideoCamera) -> str:
+def _describe(camera: OwnedCamera) -> str:
     identity = camera.identity
     if picam2 := getattr(camera, "picam2", None):
         return f"{identity.model} at {identity.port}; libcamera {picam2.camera_manager.version}"
@@ -116,7 +115,7 @@ def _check_loop(probe: Probe) -> Iterator[Finding]:
 
 
 def _compare(
-    camera: VideoCamera, probe: Probe, stock: Picture, gains: Gains, path: Path
+    camera: OwnedCamera, probe: Probe, stock: Picture, gains: Gains, path: Path
 ) -> Iterator[Finding]:
     probe.delay_frames(gains)
     halves = _labelled(stock, "stock"), _labelled(camera.take_picture(probe.timeout_s), "pi-awb")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from firmware_bridge.command import describe
 from firmware_bridge.errors import AwbError
+from firmware_bridge.support.command import describe
 
 
 class Finding(NamedTuple):

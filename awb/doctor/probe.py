@@ -6,9 +6,9 @@ import time
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 
+from awb.estimation.thumbnail import sample_raw
 from awb.live.delivery import Delivery
-from awb.thumbnail import sample_raw
-from firmware_bridge.camera import Camera, Capture
+from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import CameraError
 

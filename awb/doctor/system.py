@@ -12,7 +12,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 from awb.doctor.findings import Finding
-from awb.state_folder import SHARED_FOLDER, state_folder
+from awb.stored.folders import SHARED_FOLDER, state_folder
 
 JOIN_VIDEO = "run sudo usermod -aG video $USER, and log in again"
 
@@ -57,7 +57,7 @@ def check_storage() -> Iterator[Finding]:
 
 def check_kernels() -> Iterator[Finding]:
     from awb.live.warm_up import warm_up
-    from firmware_bridge.compiled import compilations
+    from firmware_bridge.support.compiled import compilations
 
     warm_up()
     if count := compilations():
@@ -68,8 +68,8 @@ def check_kernels() -> Iterator[Finding]:
 
 
 def check_model(path: str | None) -> Iterator[Finding]:
-    from awb.estimator import load_predictor
-    from awb.models.model_file import DEFAULT_MODEL
+    from awb.estimation.estimator import load_predictor
+    from awb.estimation.models.model_file import DEFAULT_MODEL
 
     load_predictor(path or DEFAULT_MODEL)
     yield Finding("model", "ok", f"{path or 'the default model'} loads")

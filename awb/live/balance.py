@@ -14,13 +14,13 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from awb.config import Config, read_config
-from awb.estimate import Estimate
+from awb.control.status import State, Status
+from awb.estimation.estimate import Estimate
+from awb.estimation.measuring import measure
 from awb.live.delivery import Delivery
 from awb.live.loop import Loop, Sampled
 from awb.live.warm_up import warm_up
-from awb.measuring import measure
-from awb.status import State, Status
-from firmware_bridge.camera import Camera, Capture
+from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.errors import CameraError
 from firmware_bridge.region import Region
 
@@ -42,7 +42,7 @@ def attach(
     `tuning` is the path or dict that the Picamera2 was given, if any. Other keywords are Settings, such as
     `mode="once"`; they override those of the `config` file.
     """
-    from firmware_bridge.pi.joined import JoinedCamera
+    from firmware_bridge.cameras.pi.joined import JoinedCamera
 
     if not isinstance(config, Config):
         config = read_config(Path(config)) if config else Config()

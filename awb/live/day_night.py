@@ -2,27 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated
-
-import msgspec
-
-from firmware_bridge.errors import InputError
+from awb.config import DayNight
 
 _INFRARED_DWELL_S = 0.3
-
-NotNegative = Annotated[float, msgspec.Meta(ge=0)]
-
-
-class DayNight(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    night: str  # a profile's name
-    day: str | None = None  # or else the ordinary settings
-    night_below_lux: NotNegative = 5.0
-    day_above_lux: NotNegative = 20.0
-    dwell_s: NotNegative = 30.0  # so that headlights and shadows change nothing
-
-    def __post_init__(self) -> None:
-        if not self.day_above_lux > self.night_below_lux:
-            raise InputError("day_above_lux must be more than night_below_lux, or the profiles would flap")
 
 
 class Handover:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from firmware_bridge.camera import Camera
+from firmware_bridge.cameras.interface import Camera
 from firmware_bridge.colour import Gains
 
 _RESEND_FRAMES = 4  # harmless if the first is merely late, since the latest value wins

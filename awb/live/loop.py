@@ -9,19 +9,19 @@ import threading
 from typing import Any, NamedTuple
 
 from awb.config import Config
-from awb.controller import Controller
-from awb.estimator import Estimator
+from awb.control.controller import Controller
+from awb.control.settings import Settings
+from awb.control.status import State, Status
+from awb.estimation.estimator import Estimator
+from awb.estimation.metering import narrowed
+from awb.estimation.models.predictor import Thumbnail
+from awb.estimation.thumbnail import RawSample, sample_raw
 from awb.live.delivery import Delivery
 from awb.live.profiles import Profile, Profiles
 from awb.live.saved_state import StateKeeper
 from awb.live.switching import Switcher
-from awb.metering import narrowed
-from awb.models.predictor import Thumbnail
-from awb.records import LogOnce
-from awb.settings import Settings
-from awb.status import State, Status
-from awb.thumbnail import RawSample, sample_raw
-from firmware_bridge.camera import Camera, Capture
+from awb.stored.records import LogOnce
+from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.region import Region

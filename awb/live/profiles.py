@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from awb.names import checked_name, name_key
-from awb.records import Calibration, LogOnce, Record, read_record, write_record
-from awb.settings import Settings
-from awb.state_folder import state_folder
+from awb.control.settings import Settings
+from awb.stored.folders import state_folder
+from awb.stored.names import checked_name, name_key
+from awb.stored.records import Calibration, LogOnce, Record, read_record, write_record
 from awb.validation import nearest
-from firmware_bridge.camera import CameraIdentity
-from firmware_bridge.command import describe
+from firmware_bridge.cameras.interface import CameraIdentity
 from firmware_bridge.errors import InputError
-from firmware_bridge.locus import MAX_TINT
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.locus import MAX_TINT
+from firmware_bridge.support.command import describe
 
 _warn = LogOnce()
 

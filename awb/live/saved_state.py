@@ -9,17 +9,17 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from awb.controller import Controller
-from awb.records import Calibration, LogOnce, Record, read_record, write_record
-from awb.state_folder import camera_folder
-from awb.status import State, Status
-from awb.tracking.evidence import Evidence
-from awb.tracking.tracker import Memory
-from awb.tracking.view import Blocks, colour_of
-from firmware_bridge.camera import CameraIdentity
+from awb.control.controller import Controller
+from awb.control.status import State, Status
+from awb.control.tracking.evidence import Evidence
+from awb.control.tracking.tracker import Memory
+from awb.control.tracking.view import Blocks, colour_of
+from awb.stored.folders import camera_folder
+from awb.stored.records import Calibration, LogOnce, Record, read_record, write_record
+from firmware_bridge.cameras.interface import CameraIdentity
 from firmware_bridge.colour import Gains
-from firmware_bridge.command import describe
 from firmware_bridge.errors import InputError
+from firmware_bridge.support.command import describe
 
 SAVE_EVERY_S = 60.0  # at most, and only if the light has moved, to spare the SD card
 MEMORY_S = 3600.0  # after this long the view is forgotten, and only the gains are used

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from awb.live.day_night import DayNight, Handover
+from awb.config import DayNight
+from awb.estimation.models.predictor import Thumbnail
+from awb.live.day_night import Handover
 from awb.live.profiles import Profile, Profiles
-from awb.models.predictor import Thumbnail
-from awb.records import LogOnce
 from awb.scenes import SceneStore, SceneWatcher
-from firmware_bridge.camera import CameraIdentity, Capture
-from firmware_bridge.command import describe
+from awb.stored.records import LogOnce
+from firmware_bridge.cameras.interface import CameraIdentity, Capture
 from firmware_bridge.errors import InputError
+from firmware_bridge.support.command import describe
 
 
 class Switcher:

@@ -4,12 +4,12 @@ from functools import cache
 
 import numpy as np
 
-from awb.estimator import Estimator
+from awb.control.tracking.background import Background
+from awb.control.tracking.view import BlockImage
+from awb.estimation.estimator import Estimator
+from awb.estimation.thumbnail import make_thumbnail
 from awb.scenes.views import SHAPE, view_differences
-from awb.thumbnail import make_thumbnail
-from awb.tracking.background import Background
-from awb.tracking.view import View
-from firmware_bridge.raw_frame import RawFrame
+from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
 
 
@@ -20,7 +20,7 @@ def warm_up() -> None:
     noise = np.random.default_rng(0).integers(60, 120, (192, 1024), dtype=np.uint8)  # fills a whole thumbnail
     cells = make_thumbnail(RawFrame(noise, "SRGGB8", (1024, 192)), sensor)
     Estimator(sensor).estimate(cells)
-    view = View.of(cells)
+    view = BlockImage.of(cells)
     background = Background(view.blocks)
     background.compare(view)
     background.absorb(view)

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from awb.estimation.thumbnail import make_thumbnail
 from awb.scenes.pictures import PICTURE_SUFFIXES, find_pictures, picture_thumbnail
 from awb.scenes.store import SceneStore
-from awb.thumbnail import make_thumbnail
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
-from firmware_bridge.image_files import IMAGE_SUFFIXES, ReadOptions, list_images, read_image
+from firmware_bridge.files.images import IMAGE_SUFFIXES, ReadOptions, list_images, read_image
 from firmware_bridge.sensor import Sensor
 
 
-class Shot(NamedTuple):
+class FileThumbnail(NamedTuple):
     thumbnail: Floats
     sensor: Sensor | None  # None for a finished sRGB picture
 
@@ -21,11 +21,11 @@ class Shot(NamedTuple):
         return SceneStore.of_raw_files(self.sensor.name) if self.sensor else SceneStore.of_pictures()
 
 
-def read_shot(path: Path, options: ReadOptions) -> Shot:
+def read_thumbnail(path: Path, options: ReadOptions) -> FileThumbnail:
     if _is_finished(path, options):
-        return Shot(picture_thumbnail(path), None)
+        return FileThumbnail(picture_thumbnail(path), None)
     file = read_image(path, options)
-    return Shot(make_thumbnail(file.image, file.sensor), file.sensor)
+    return FileThumbnail(make_thumbnail(file.image, file.sensor), file.sensor)
 
 
 def with_folders_opened(paths: Iterable[Path], options: ReadOptions) -> list[Path]:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy import float32, int32, uint16, uint64
 from numpy.typing import NDArray
 
-from firmware_bridge.compiled import inlined, kernel, read_only
 from firmware_bridge.errors import InputError
+from firmware_bridge.support.compiled import inlined, kernel, read_only
 
 Pixels = NDArray[np.uint8]  # (height, width, 3) sRGB
 

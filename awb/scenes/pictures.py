@@ -13,7 +13,7 @@ from tqdm import tqdm
 from awb.scenes.descriptors import Descriptors
 from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats
 from firmware_bridge.errors import InputError
-from firmware_bridge.storage import check_size
+from firmware_bridge.support.storage import check_size
 
 PICTURE_SUFFIXES = {
     ".bmp",

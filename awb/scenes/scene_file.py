@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.records import Record, read_record
 from awb.scenes import views
+from awb.stored.records import Record, read_record
 
 FILE_NAME = "scenes.json"
 MAX_VIEWS = 1000

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from awb.scenes.pictures import read_picture
 from awb.scenes.search import Hit
 from firmware_bridge.errors import InputError
-from firmware_bridge.rendering import encode_picture, save_picture
+from firmware_bridge.frames.rendering import encode_picture, save_picture
 
 _MARGIN, _LINE = 110, 14
 _TILE, _ACROSS = 192, 5

@@ -13,8 +13,7 @@ import numpy as np
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from awb.names import checked_name, name_key
-from awb.records import write_record
+from awb.estimation.thumbnail import make_thumbnail
 from awb.scenes.scene_file import (
     FILE_NAME,
     MAX_VIEWS,
@@ -24,14 +23,15 @@ from awb.scenes.scene_file import (
     packed,
     read_scene_file,
 )
-from awb.scenes.views import View, describe_view, view_differences
+from awb.scenes.views import Layout, describe_view, view_differences
 from awb.scenes.watcher import ACCEPT, Match, Scene
-from awb.state_folder import camera_folder, state_folder
-from awb.thumbnail import make_thumbnail
-from firmware_bridge.camera import CameraIdentity
+from awb.stored.folders import camera_folder, state_folder
+from awb.stored.names import checked_name, name_key
+from awb.stored.records import write_record
+from firmware_bridge.cameras.interface import CameraIdentity
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import AwbError, InputError
-from firmware_bridge.raw_frame import RawFrame
+from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
 
 UNKNOWN = "unknown"  # what an unfamiliar view is called
@@ -163,7 +163,7 @@ class SceneStore:
                 merged[name_key(scene.name)] = TaughtScene(scene, stack)
         return [taught for taught in merged.values() if len(taught.views)]
 
-    def _match(self, view: View) -> list[Match]:
+    def _match(self, view: Layout) -> list[Match]:
         usable = self._usable()
         owners = [scene for scene, stack in usable for _ in stack]
         distances = _distances(view, np.concatenate([view[None][:0], *(stack for _, stack in usable)]))
@@ -212,11 +212,13 @@ def _chip(sensor_name: str) -> str:
     return sensor_name.partition("_")[0]
 
 
-def _view(thumbnail: Floats) -> View | None:
+def _view(thumbnail: Floats) -> Layout | None:
     if isinstance(thumbnail, RawFrame):
-        raise InputError("a raw frame needs its sensor: pass awb.thumbnail.make_thumbnail(frame, sensor)")
+        raise InputError(
+            "a raw frame needs its sensor: pass awb.estimation.thumbnail.make_thumbnail(frame, sensor)"
+        )
     return describe_view(make_thumbnail(thumbnail, _NO_SENSOR))
 
 
-def _distances(view: View, stack: NDArray[np.float32]) -> NDArray[np.float64]:
+def _distances(view: Layout, stack: NDArray[np.float32]) -> NDArray[np.float64]:
     return np.asarray(np.hypot(*view_differences(view, stack)))

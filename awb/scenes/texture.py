@@ -5,7 +5,7 @@ from numpy import float32, uint8
 from numpy.typing import NDArray
 
 from awb.scenes.paper_descriptors import Pixels
-from firmware_bridge.compiled import kernel
+from firmware_bridge.support.compiled import kernel
 
 Plane = NDArray[uint8]
 COLOURS = 80

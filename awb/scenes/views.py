@@ -10,15 +10,15 @@ import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from awb.models.predictor import Thumbnail
-from firmware_bridge.compiled import inlined, kernel
+from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.support.compiled import inlined, kernel
 
 VERSION = 1  # stored with each taught scene: raise it whenever the numbers in a view change their meaning
 ROWS, COLUMNS = 24, 32
 # The planes: log brightness, its local contrast, two masks of 0 and 1, and log-chroma.
 BRIGHTNESS, DETAIL, SEEN, LIT, RED, BLUE = range(6)
 SHAPE = (6, ROWS, COLUMNS)
-View = NDArray[float32]  # of SHAPE
+Layout = NDArray[float32]  # of SHAPE
 
 STRUCTURE_TOLERANCE = 0.45  # unrelated views differ by about 1
 LIGHT_TOLERANCE = 0.15  # in log-chroma
@@ -30,7 +30,7 @@ _FAINT = 0.06  # log contrast below which a surface counts as blank
 _BLANK_ENERGY = 0.1  # for each cell; a textured pair has about 2
 
 
-def describe_view(thumbnail: Thumbnail) -> View | None:
+def describe_view(thumbnail: Thumbnail) -> Layout | None:
     """None when too little of the picture is left between black and clipped."""
     red, green, blue = thumbnail.transpose(2, 0, 1)
     sums = _blur(np.array([red + green + blue > 0, red, green, blue], float32), 0.7)
@@ -48,7 +48,7 @@ def describe_view(thumbnail: Thumbnail) -> View | None:
     return np.stack([brightness, _local_contrast(brightness, seen), *masks, *chroma], dtype=float32)
 
 
-def view_differences(view: View, others: NDArray[float32]) -> NDArray[np.float64]:
+def view_differences(view: Layout, others: NDArray[float32]) -> NDArray[np.float64]:
     """(2, n), from `view` to each of a stack of views: in structure, then in light, both in tolerances."""
     if view.shape != SHAPE or others.shape[1:] != SHAPE:
         raise ValueError(f"views must have the shape {SHAPE}")
@@ -91,7 +91,7 @@ def _structure_differences(details: NDArray[float32], both: NDArray[np.bool_]) -
 
 @kernel
 def _align(
-    padded: View, others: NDArray[float32]
+    padded: Layout, others: NDArray[float32]
 ) -> tuple[NDArray[float32], NDArray[np.bool_], NDArray[np.float64]]:
     """At the shift that best fits each of `others`: both brightnesses, the cells both saw, and the light."""
     brightness = np.empty((2, len(others), ROWS, COLUMNS), float32)
@@ -114,7 +114,7 @@ def _align(
 
 
 @inlined
-def _misfit(padded: View, view: View, top: int, left: int) -> float:
+def _misfit(padded: Layout, view: Layout, top: int, left: int) -> float:
     cells = squares = float32(0)
     for y in range(ROWS):
         for x in range(COLUMNS):
@@ -127,7 +127,7 @@ def _misfit(padded: View, view: View, top: int, left: int) -> float:
 
 
 @inlined
-def _light_difference(padded: View, view: View, top: int, left: int) -> float:
+def _light_difference(padded: Layout, view: Layout, top: int, left: int) -> float:
     """The median change of colour between matching cells, which a small visitor hardly moves."""
     changes = np.empty((2, ROWS * COLUMNS), float32)
     count = 0

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 
-from awb.status import Status
+from awb.control.status import Status
 
 SPAN_S, STEP_S = 3600.0, 2.0
 _COLUMNS = ("red_gain", "blue_gain", "temperature_k", "estimate_k")

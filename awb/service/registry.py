@@ -14,10 +14,10 @@ import msgspec
 from filelock import BaseFileLock, FileLock, Timeout
 
 from awb.config import camera_key
-from awb.state_folder import state_folder
-from firmware_bridge.command import describe
+from awb.stored.folders import state_folder
 from firmware_bridge.errors import CameraError, InputError
-from firmware_bridge.storage import read_limited, write_atomically
+from firmware_bridge.support.command import describe
+from firmware_bridge.support.storage import read_limited, write_atomically
 
 FORMAT_VERSION = 1
 _MAX_ENTRY_BYTES = 1 << 16

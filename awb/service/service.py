@@ -7,17 +7,17 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
 from awb.config import Config
+from awb.control.status import State, Status
 from awb.service.history import History
 from awb.service.registry import Claim
 from awb.service.session import Session
 from awb.service.systemd import Systemd
 from awb.service.timelapse import Timelapse
-from awb.status import State, Status
-from awb.web.listening import Listening
-from awb.web.server import Server
+from awb.service.web.listening import Listening
+from awb.service.web.server import Server
 
 if TYPE_CHECKING:
-    from firmware_bridge.image_files import ReadOptions
+    from firmware_bridge.files.images import ReadOptions
 
 
 class Service:

@@ -12,17 +12,17 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from awb.config import Config
+from awb.control.status import State
 from awb.live.balance import Balance
 from awb.service.waiting import frame_time_s, patience_s
-from awb.status import State
-from firmware_bridge.camera import Picture
-from firmware_bridge.camera_settings import open_camera
-from firmware_bridge.command import describe
+from firmware_bridge.cameras.interface import Picture
 from firmware_bridge.errors import AwbError, CameraError
-from firmware_bridge.video import Output
+from firmware_bridge.opening import open_camera
+from firmware_bridge.support.command import describe
+from firmware_bridge.video.outputs import Output
 
 if TYPE_CHECKING:
-    from firmware_bridge.image_files import ReadOptions
+    from firmware_bridge.files.images import ReadOptions
 
 STALL_S = 3.0  # or five frame times, if that is longer
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30.0

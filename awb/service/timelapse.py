@@ -14,12 +14,12 @@ from datetime import datetime
 from pathlib import Path
 
 from awb.config import TimelapseSettings
-from awb.records import LogOnce
 from awb.service.session import Session
 from awb.service.waiting import wait_until_ready
+from awb.stored.records import LogOnce
 from firmware_bridge.errors import CameraError
-from firmware_bridge.rendering import encode_picture
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.frames.rendering import encode_picture
+from firmware_bridge.support.storage import write_atomically
 
 MAX_WAITING_BYTES = 16 << 20
 COLUMNS = "file,time,red_gain,blue_gain,temperature_k,tint,confidence,state"
@@ -29,7 +29,7 @@ _log = logging.getLogger("awb")
 
 
 @dataclass
-class Shot:
+class TakenPicture:
     taken: datetime
     data: bytes
     row: str  # from the third column on
@@ -49,11 +49,11 @@ class Album:
         self._number = max(
             (int(found[1]) for path in folder.iterdir() if (found := pattern.match(path.name))), default=0
         )
-        self.waiting: deque[Shot] = deque()
+        self.waiting: deque[TakenPicture] = deque()
         self.saved = self.skipped = 0
         self.problem = ""
 
-    def add(self, shot: Shot) -> None:
+    def add(self, shot: TakenPicture) -> None:
         self.flush()
         if sum(len(waiting.data) for waiting in self.waiting) < MAX_WAITING_BYTES:
             self.waiting.append(shot)
@@ -79,7 +79,7 @@ class Album:
                 _log.warning("the timelapse is writing again; pictures skipped so far: %d", self.skipped)
             self.problem = ""
 
-    def _save(self, shot: Shot) -> None:
+    def _save(self, shot: TakenPicture) -> None:
         while shot.path is None:
             path = (
                 self._folder
@@ -155,4 +155,6 @@ class Timelapse:
         row = f"{red:.4f},{blue:.4f},{light},{status.estimate.confidence:.2f},{status.state}"
         with self._saving:
             if not self._closed.is_set():
-                self.album.add(Shot(taken, encode_picture(picture.pixels, f".{self.settings.format}"), row))
+                self.album.add(
+                    TakenPicture(taken, encode_picture(picture.pixels, f".{self.settings.format}"), row)
+                )

@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from awb.status import State
-from firmware_bridge.camera_settings import CameraSettings
+from awb.control.status import State
+from firmware_bridge.cameras.settings import CameraSettings
 
 if TYPE_CHECKING:
     from awb.live.balance import Balance
-    from firmware_bridge.video import VideoCamera
+    from firmware_bridge.cameras.interface import OwnedCamera
 
 SETTLE_S = 5.0
 _GLANCE_S = 0.02
@@ -40,7 +40,7 @@ def patience_s(settings: CameraSettings) -> float:
     return 5.0 + _HIDDEN_FRAMES * frame_time_s(settings)
 
 
-def wait_until_ready(camera: VideoCamera, balance: Balance | None, timeout_s: float = SETTLE_S) -> bool:
+def wait_until_ready(camera: OwnedCamera, balance: Balance | None, timeout_s: float = SETTLE_S) -> bool:
     """Wait for exposure and colour. False at the timeout, or once the picture proves impossible to judge."""
     deadline_s = time.monotonic() + timeout_s
     while True:

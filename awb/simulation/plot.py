@@ -8,7 +8,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from awb.simulation.trace import Trace
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.support.storage import write_atomically
 
 
 def save_plot(title: str, ours: Trace, stock: Trace, path: Path) -> None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from awb.control.status import Status
 from awb.live.loop import Loop
-from awb.status import Status
 from firmware_bridge.colour import Floats, angle_deg
 from firmware_bridge.simulator.camera import SimulatedCamera
 

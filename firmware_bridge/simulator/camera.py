@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_bridge.camera import CameraIdentity, Capture
-from firmware_bridge.camera_settings import CameraSettings
+from firmware_bridge.cameras.interface import CameraIdentity, Capture
+from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.colour import Gains, Illuminant
-from firmware_bridge.playback import PlaybackCamera
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
+from firmware_bridge.simulator.playback import PlaybackCamera
 from firmware_bridge.simulator.scenes import Studio
 from firmware_bridge.simulator.world import View, World
 

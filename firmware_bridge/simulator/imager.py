@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firmware_bridge.colour import Floats, Illuminant
-from firmware_bridge.compiled import kernel, read_only
-from firmware_bridge.encoding import pack
-from firmware_bridge.raw_format import parse_format
-from firmware_bridge.raw_frame import RawFrame
+from firmware_bridge.frames.encoding import pack
+from firmware_bridge.frames.formats import parse_format
+from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.shading import Framing, shading_gains
+from firmware_bridge.sensor.shading import Framing, shading_gains
 from firmware_bridge.simulator.stock_awb import temperature_of
 from firmware_bridge.simulator.world import View
+from firmware_bridge.support.compiled import kernel, read_only
 
 FULL_WELL_ELECTRONS = 6000.0
 READ_NOISE_ELECTRONS = 2.5

@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from firmware_bridge.colour import Floats, Gains
-from firmware_bridge.decoding import unpack
-from firmware_bridge.raw_format import RUN_PIXELS
-from firmware_bridge.raw_frame import RawFrame
+from firmware_bridge.frames.decoding import unpack
+from firmware_bridge.frames.formats import RUN_PIXELS
+from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.frames.rendering import demosaic, site_planes, to_srgb8
 from firmware_bridge.region import WHOLE, Region
-from firmware_bridge.rendering import demosaic, site_planes, to_srgb8
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.shading import shading_gains
+from firmware_bridge.sensor.shading import shading_gains
+from firmware_bridge.sensor.tuning import Awb, Tuning
 from firmware_bridge.simulator.stock_awb import StockAwb, temperature_of
-from firmware_bridge.tuning import Awb, Tuning
 
 MAX_GAIN = 16 - 1 / 1024
 

@@ -10,17 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageOps
 
-from firmware_bridge import catalogue, spectra
 from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats, Illuminant, log_chroma
 from firmware_bridge.errors import InputError, require_extra
-from firmware_bridge.image_files import read_image
-from firmware_bridge.locus import MAX_KELVIN, MIN_KELVIN
-from firmware_bridge.raw_frame import RawFrame
+from firmware_bridge.files.images import read_image
+from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.frames.rendering import demosaic
 from firmware_bridge.region import Region
-from firmware_bridge.rendering import demosaic
-from firmware_bridge.sensor import REFERENCE_K, Sensor
+from firmware_bridge.sensor import REFERENCE_K, Sensor, lookup
+from firmware_bridge.sensor.locus import MAX_KELVIN, MIN_KELVIN
+from firmware_bridge.simulator import spectra
+from firmware_bridge.simulator.spectra import Spectra
 from firmware_bridge.simulator.world import View
-from firmware_bridge.spectra import Spectra
 
 SCENES = ("temple", "flower", "chart", "patches", "blank")
 GREY_CARD = Region(0.72, 0.72, 0.2, 0.2)
@@ -122,7 +122,7 @@ class Studio:
 
     def __init__(self, sensor: Sensor) -> None:
         noir = sensor.name.endswith("_noir")
-        sibling = catalogue.name_within(sensor.name.removesuffix("_noir"))
+        sibling = lookup.name_within(sensor.name.removesuffix("_noir"))
         self._filtered = Sensor.named(sibling, sensor.platform) if noir and sibling else sensor
         self._filtered_curves = _matching_curves(self._filtered)
         self.curves = spectra.without_ir_filter(self._filtered_curves) if noir else self._filtered_curves

@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from firmware_bridge.colour import Floats, Gains, Illuminant
-from firmware_bridge.compiled import kernel
-from firmware_bridge.tuning import Awb, Tuning
+from firmware_bridge.sensor.tuning import Awb, Tuning
+from firmware_bridge.support.compiled import kernel
 
 DEFAULT_K = 4500.0
 DEFAULT_LUX = 400.0

@@ -14,7 +14,7 @@ REACHED = """
     import dis, importlib, pkgutil
     import awb, firmware_bridge
     from awb.precompile import precompile
-    from firmware_bridge.compiled import KERNELS
+    from firmware_bridge.support.compiled import KERNELS
 
     precompile()
     for package in (awb, firmware_bridge):
@@ -35,7 +35,7 @@ NEW_SIGNATURES = """
     from awb.cli import main
     from awb.precompile import precompile
     from awb.live.warm_up import warm_up
-    from firmware_bridge.compiled import KERNELS
+    from firmware_bridge.support.compiled import KERNELS
 
     def signatures():
         return {(k.__module__, k.__name__, signature) for k in KERNELS for signature in k.signatures}

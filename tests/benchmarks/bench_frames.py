@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 import awb
-from awb.thumbnail import make_thumbnail
-from firmware_bridge.camera import Capture
+from awb.estimation.thumbnail import make_thumbnail
+from firmware_bridge.cameras.interface import Capture
 from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
 from tests.benchmarks.harness import Row, seconds, versus

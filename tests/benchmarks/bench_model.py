@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 import awb
-from awb.models.model_file import DEFAULT_MODEL
-from awb.thumbnail import make_thumbnail
+from awb.estimation.models.model_file import DEFAULT_MODEL
+from awb.estimation.thumbnail import make_thumbnail
 from tests.benchmarks.bench_frames import opencv, over
 from tests.benchmarks.harness import Row, seconds
 from tests.labelled_shots import shots

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from joblib import parallel_config
 
-from awb.estimator import Estimator
-from awb.models.paper_histograms import NO_GROWING
+from awb.estimation.estimator import Estimator
+from awb.estimation.models.paper_histograms import NO_GROWING
 from tests.benchmarks.harness import Row, seconds, versus
 from tests.labelled_shots import shots
 from training.paper.method import Options, fit

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.svm import SVR
 
-from awb.models.paper_histograms import HistogramSettings
+from awb.estimation.models.paper_histograms import HistogramSettings
 from firmware_bridge.colour import angle_deg
 from tests.benchmarks.harness import Row, seconds, versus
 from training.datasets import load

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import awb
-from firmware_bridge.camera import Capture
+from firmware_bridge.cameras.interface import Capture
 from firmware_bridge.region import Region
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from awb.models.paper_histograms import HistogramSettings
+from awb.estimation.models.paper_histograms import HistogramSettings
 from firmware_bridge.sensor import Sensor
 from tests.benchmarks.harness import Row
 from training.datasets import load

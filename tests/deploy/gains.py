@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import awb
-from firmware_bridge.image_files import ReadOptions, read_image
+from firmware_bridge.files.images import ReadOptions, read_image
 
 TOLERANCE_DEG = 0.01
 

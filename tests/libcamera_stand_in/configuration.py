@@ -4,7 +4,7 @@ import re
 from enum import Enum
 from types import SimpleNamespace
 
-from firmware_bridge.raw_format import parse_format
+from firmware_bridge.frames.formats import parse_format
 from tests.libcamera_stand_in.api import ColorSpace, Orientation, PixelFormat, Size, StreamRole
 
 _FLIPS = {

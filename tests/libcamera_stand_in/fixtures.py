@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from firmware_bridge import catalogue
+from firmware_bridge.sensor import lookup
 from tests.libcamera_stand_in import Module, plug_in
 
 ROOT = Path(__file__).parents[2]
@@ -56,7 +56,7 @@ def command(*arguments):
 
 def tuning_document(name, platform, folder):
     """A built-in profile as a libcamera tuning file: its path, and its contents."""
-    sections = msgspec.to_builtins(catalogue.find(name, platform)[1])
+    sections = msgspec.to_builtins(lookup.find(name, platform)[1])
     target = sections.pop("target", "bcm2835")
     document = {"version": 2.0, "target": target, "algorithms": [{k: v} for k, v in sections.items()]}
     path = folder / f"{name}.json"

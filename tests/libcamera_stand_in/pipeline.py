@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from firmware_bridge.colour import Gains
-from firmware_bridge.raw_format import RUN_BYTES, RUN_PIXELS
+from firmware_bridge.frames.formats import RUN_BYTES, RUN_PIXELS
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Imager, Mode

@@ -4,7 +4,7 @@ import tifffile
 
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
-from firmware_bridge.image_files import ReadOptions
+from firmware_bridge.files.images import ReadOptions
 from firmware_bridge.sensor import Sensor
 from tests.labelled_shots import shots, write_folder
 from tests.raw_reference import write_dng

@@ -7,9 +7,9 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.svm import SVR
 
-from awb.estimator import load_predictor
-from awb.models.model_file import ModelFile
-from awb.models.paper_histograms import NO_GROWING, HistogramSettings
+from awb.estimation.estimator import load_predictor
+from awb.estimation.models.model_file import ModelFile
+from awb.estimation.models.paper_histograms import NO_GROWING, HistogramSettings
 from firmware_bridge.colour import angle_deg, log_chroma
 from firmware_bridge.errors import InputError
 from tests.labelled_shots import shots

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from awb.estimator import Estimator
+from awb.estimation.estimator import Estimator
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from awb.models.grey_world import GreyWorld
+from awb.estimation.models.grey_world import GreyWorld
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
 from tests.labelled_shots import shots

@@ -4,7 +4,7 @@ import pytest
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.spectra import Spectra
+from firmware_bridge.simulator.spectra import Spectra
 from tests.labelled_shots import CURVES, LIGHTS, SURFACES, shots
 from training.spectra_files import read_sensor_curves, read_spectra
 from training.synthesis import synthesize

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from firmware_bridge.command import Parser, run_command
 from firmware_bridge.errors import require_extra
+from firmware_bridge.support.command import Parser, run_command
 from training.cli import cross_validate, evaluate, fit, paper, synthesize
 from training.default.commands import add_commands
 

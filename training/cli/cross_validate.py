@@ -13,7 +13,7 @@ from training.cli.methods import add_method_options, fitter, paper_options
 from training.cli.output import show
 
 if TYPE_CHECKING:
-    from awb.models.predictor import Predictor
+    from awb.estimation.models.predictor import Predictor
     from training.comparison import Comparison
     from training.shots import Shots
 
@@ -59,8 +59,8 @@ def compare(
     rivals: bool = False,
 ) -> tuple[Comparison, list[dict[str, Any]]]:
     """The chosen method beside the others, and the provenance of each model that was made on the way."""
-    from awb.estimator import load_predictor
-    from awb.models.model_file import ModelFile
+    from awb.estimation.estimator import load_predictor
+    from awb.estimation.models.model_file import ModelFile
     from training import protocols
     from training.comparison import Comparison, baselines
     from training.paper.leave_one_out import leave_one_out

@@ -18,8 +18,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from awb.estimator import load_predictor
-    from awb.models.model_file import DEFAULT_MODEL, ModelFile
+    from awb.estimation.estimator import load_predictor
+    from awb.estimation.models.model_file import DEFAULT_MODEL, ModelFile
     from training.comparison import Comparison, baselines
     from training.evaluation import predict
     from training.progress import progress

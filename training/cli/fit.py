@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from awb.cli.options import add_json
 from awb.cli.output import print_json
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.support.storage import write_atomically
 from training.cli import options
 from training.cli.cross_validate import compare
 from training.cli.methods import add_method_options, fitter
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from awb.models.model_file import ModelFile
+    from awb.estimation.models.model_file import ModelFile
     from training.protocols import by_fold
     from training.shots import count, with_label_whites
 
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
 def _print_selection(selection: dict[str, Any], shots: list[Shots]) -> None:
     import numpy as np
 
-    from awb.models.grey_world import GreyWorld
+    from awb.estimation.models.grey_world import GreyWorld
     from training.evaluation import predict
     from training.metrics import summarise
     from training.paper.kernels import Kernel

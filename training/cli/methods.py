@@ -62,7 +62,7 @@ def paper_options(args: Namespace) -> Options | None:
             )
         return None
 
-    from awb.models.paper_histograms import RegionGrowing
+    from awb.estimation.models.paper_histograms import RegionGrowing
     from training.paper.method import Options
 
     return Options(

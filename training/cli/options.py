@@ -104,7 +104,7 @@ def require_images(shots: list[Shots], at_least: int, args: Namespace) -> None:
 
 
 def _load(args: Namespace, paths: Iterable[Path], without: Iterable[Path] = ()) -> list[Shots]:
-    from firmware_bridge.image_files import ReadOptions
+    from firmware_bridge.files.images import ReadOptions
     from firmware_bridge.sensor import Sensor
     from training.datasets import load
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from awb.cli.options import add_json
 from awb.cli.output import print_json
 from firmware_bridge.errors import InputError
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.support.storage import write_atomically
 from training.cli import options
 from training.cli.output import print_table
 

@@ -33,8 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from firmware_bridge import spectra
     from firmware_bridge.sensor import Sensor
+    from firmware_bridge.simulator import spectra
     from firmware_bridge.simulator.scenes import Studio
     from training.packs import write_pack
     from training.spectra_files import read_sensor_curves, read_spectra

@@ -14,9 +14,9 @@ import numpy as np
 import onnx
 from sklearn.svm import LinearSVR
 
-from awb.models.default_model import Adaptation, Camera, Cascade, DefaultModel, Terms
-from awb.models.grey_world import GreyWorld
-from awb.models.model_file import ModelFile
+from awb.estimation.models.default_model import Adaptation, Camera, Cascade, DefaultModel, Terms
+from awb.estimation.models.grey_world import GreyWorld
+from awb.estimation.models.model_file import ModelFile
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
 from training.default.views import common_chroma

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32 as f32
 
-from awb.models.cells import Singles
-from awb.models.predictor import Thumbnail
-from awb.models.shrinking import shrink
-from firmware_bridge.compiled import kernel
+from awb.estimation.models.cells import Singles
+from awb.estimation.models.predictor import Thumbnail
+from awb.estimation.models.shrinking import shrink
+from firmware_bridge.support.compiled import kernel
 
 
 def made_hopeless(picture: Thumbnail, rng: np.random.Generator) -> Thumbnail:

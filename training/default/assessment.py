@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from awb.models.default_model import DefaultModel
-from awb.models.model_file import ModelFile
+from awb.estimation.models.default_model import DefaultModel
+from awb.estimation.models.model_file import ModelFile
 from firmware_bridge.colour import Floats
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.support.storage import write_atomically
 from training.default import fit
 from training.evaluation import estimate_each
 from training.metrics import errors_deg, score

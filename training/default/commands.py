@@ -7,7 +7,7 @@ from pathlib import Path
 
 from awb.cli.options import add_json
 from awb.cli.output import print_json
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.support.storage import write_atomically
 from training.cli import options
 from training.cli.output import print_table
 
@@ -41,7 +41,7 @@ def add_commands(subparsers: _SubParsersAction[ArgumentParser]) -> None:
 
 
 def _adapt(args: Namespace) -> None:
-    from awb.models.model_file import DEFAULT_MODEL, ModelFile
+    from awb.estimation.models.model_file import DEFAULT_MODEL, ModelFile
     from training.default.adapt import MIN_SHOTS, adapt
 
     shots = options.load_data(args, MIN_SHOTS)

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from firmware_bridge.colour import Illuminant
-from firmware_bridge.rendering import to_srgb8
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.frames.rendering import to_srgb8
+from firmware_bridge.support.storage import write_atomically
 from training.default.assessment import Trial
 from training.metrics import as_scored
 

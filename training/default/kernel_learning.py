@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32 as f32
 
-from awb.models.cells import Singles
-from firmware_bridge.compiled import kernel
+from awb.estimation.models.cells import Singles
+from firmware_bridge.support.compiled import kernel
 
 RATE = 0.004
 PROJECTION_DECAY = 0.3

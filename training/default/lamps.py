@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from awb.models.predictor import Predictor
+from awb.estimation.models.predictor import Predictor
 from firmware_bridge.sensor import REFERENCE_K, Sensor
-from firmware_bridge.spectra import Spectra, black_bodies, light_colours, render
+from firmware_bridge.simulator.spectra import Spectra, black_bodies, light_colours, render
 from training.default.assessment import Table, Trial
 from training.evaluation import predict
 from training.metrics import errors_deg

@@ -11,7 +11,7 @@ from skl2onnx.common.data_types import FloatTensorType
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.svm import LinearSVR
 
-from awb.models.cells import Singles
+from awb.estimation.models.cells import Singles
 from firmware_bridge.colour import Floats
 from training.default.kernel_learning import MIN_EXPONENT, rbf
 

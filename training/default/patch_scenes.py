@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from firmware_bridge import spectra
 from firmware_bridge.sensor import REFERENCE_K, Sensor
+from firmware_bridge.simulator import spectra
 from firmware_bridge.simulator.scenes import Patches
 from training.shots import Shots
 from training.synthesis import everyday_lights, synthesize

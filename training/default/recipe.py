@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from awb.models.default_model import Camera, Settings, Stage
-from awb.models.model_file import ModelMetadata
+from awb.estimation.models.default_model import Camera, Settings, Stage
+from awb.estimation.models.model_file import ModelMetadata
 from training.default.graph import graph_of
 from training.default.nystroem_svr import NystroemSvr
 from training.default.patch_scenes import patch_scenes

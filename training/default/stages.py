@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import float32 as f32
 
-from awb.models.cells import Singles
-from awb.models.default_model import Stage
-from awb.models.histograms import feature_count, fill_histograms
+from awb.estimation.models.cells import Singles
+from awb.estimation.models.default_model import Stage
+from awb.estimation.models.histograms import feature_count, fill_histograms
 from firmware_bridge.colour import Floats
 from training.default.kernel_learning import KernelLearner
 from training.default.nystroem_svr import NystroemSvr

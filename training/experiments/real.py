@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from awb.models.paper_histograms import NO_GROWING
+from awb.estimation.models.paper_histograms import NO_GROWING
 from training.datasets import load
 from training.evaluation import predict
 from training.experiments import DIMENSIONS, Result, Row, measures

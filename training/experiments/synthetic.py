@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from awb.estimator import load_predictor
-from awb.models.model_file import ModelFile
-from awb.models.paper_histograms import NO_GROWING
+from awb.estimation.estimator import load_predictor
+from awb.estimation.models.model_file import ModelFile
+from awb.estimation.models.paper_histograms import NO_GROWING
 from firmware_bridge.sensor import Sensor
 from training.comparison import Comparison, baselines
 from training.datasets import load

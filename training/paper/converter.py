@@ -15,7 +15,7 @@ from onnx.numpy_helper import from_array
 from skl2onnx import convert_sklearn, update_registered_converter
 from skl2onnx.common.data_types import FloatTensorType, Int32TensorType
 
-from awb.models.paper_model import INPUT, OUTPUT
+from awb.estimation.models.paper_model import INPUT, OUTPUT
 from training.export import OPSET
 from training.paper.samples import sizes, used_bins
 from training.paper.svr import BinarySvr

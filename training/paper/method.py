@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from awb.estimator import load_predictor
-from awb.models.model_file import ModelMetadata
-from awb.models.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
-from awb.models.paper_model import PaperFeatures, TrainedSensor
-from awb.models.predictor import Predictor
+from awb.estimation.estimator import load_predictor
+from awb.estimation.models.model_file import ModelMetadata
+from awb.estimation.models.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
+from awb.estimation.models.paper_model import PaperFeatures, TrainedSensor
+from awb.estimation.models.predictor import Predictor
 from firmware_bridge.errors import InputError
 from training.export import export, provenance
 from training.paper.converter import to_onnx

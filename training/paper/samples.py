@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from awb.models.paper_histograms import Bins, HistogramSettings, RegionGrowing, set_bins
-from awb.models.paper_model import LEAST_SHARE
+from awb.estimation.models.paper_histograms import Bins, HistogramSettings, RegionGrowing, set_bins
+from awb.estimation.models.paper_model import LEAST_SHARE
 from firmware_bridge.colour import Floats
 from training.progress import in_parallel
 from training.shots import Ints, Shots

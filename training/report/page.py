@@ -11,8 +11,8 @@ from string import Template
 import numpy as np
 
 from firmware_bridge.colour import Floats, Gains, Illuminant, angle_deg
-from firmware_bridge.rendering import encode_picture, render, to_srgb8
-from firmware_bridge.storage import write_atomically
+from firmware_bridge.frames.rendering import encode_picture, render, to_srgb8
+from firmware_bridge.support.storage import write_atomically
 from training.comparison import Comparison
 from training.metrics import COLUMNS, Summary, as_scored
 from training.report import plots

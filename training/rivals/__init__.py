@@ -1,1 +1,1 @@
-"""Other ways to estimate the light, for comparison. Each is an awb.models.predictor.Predictor."""
+"""Other ways to estimate the light, for comparison. Each is an awb.estimation.models.predictor.Predictor."""

@@ -6,7 +6,7 @@ from abc import abstractmethod
 
 import numpy as np
 
-from awb.models.predictor import Prediction, Predictor, Thumbnail
+from awb.estimation.models.predictor import Prediction, Predictor, Thumbnail
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.sensor import Sensor
 

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
-from awb.models.paper_histograms import HistogramSettings, set_bins
-from awb.models.predictor import Thumbnail
+from awb.estimation.models.paper_histograms import HistogramSettings, set_bins
+from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats
 from training.paper.samples import Samples, as_illuminants, used_bins
 from training.rivals.base import Rival

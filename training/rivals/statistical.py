@@ -1,10 +1,10 @@
-"""Estimators that need no training. Grey world, the simplest, is awb.models.grey_world."""
+"""Estimators that need no training. Grey world, the simplest, is awb.estimation.models.grey_world."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from awb.models.predictor import Thumbnail
+from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats
 from training.rivals.base import Rival
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from awb.models.predictor import Prediction, Thumbnail
+from awb.estimation.models.predictor import Prediction, Thumbnail
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.stock_awb import DEFAULT_K, stock_estimate

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from awb.models.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
-from awb.models.predictor import Predictor
+from awb.estimation.models.paper_histograms import NO_GROWING, HistogramSettings, RegionGrowing
+from awb.estimation.models.predictor import Predictor
 from training.paper.samples import Samples, histogram_settings, make_samples
 from training.protocols import Fit
 from training.rivals.correlation import RULES, ColorByCorrelation, Rule

@@ -6,7 +6,7 @@ from PIL import Image
 
 from awb.cli import main
 from awb.scenes import SceneStore
-from firmware_bridge.camera import CameraIdentity
+from firmware_bridge.cameras.interface import CameraIdentity
 from tests.scene_trials import framed, made_up_photograph
 
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 import pytest
 
 from awb.config import Config
+from awb.control.settings import Settings
 from awb.live.loop import Loop
-from awb.settings import Settings
 from firmware_bridge.colour import Gains
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.camera import SimulatedCamera

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from awb.scenes import Scene, SceneStore, views
-from firmware_bridge.camera import CameraIdentity
+from firmware_bridge.cameras.interface import CameraIdentity
 from firmware_bridge.errors import InputError
 from tests.scene_trials import framed, linear_photographs, made_up_photograph, seen_again, trial
 

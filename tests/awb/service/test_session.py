@@ -9,8 +9,9 @@ import pytest
 from awb.live import balance
 from awb.service import session, waiting
 from awb.service.waiting import frame_time_s
-from firmware_bridge.camera_settings import CameraSettings, open_camera
+from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import CameraError
+from firmware_bridge.opening import open_camera
 from firmware_bridge.simulator.camera import Faults
 from tests.libcamera_stand_in.fixtures import pi as pi
 from tests.libcamera_stand_in.fixtures import wait_until

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from awb.service import timelapse
-from awb.service.timelapse import Album, Shot
+from awb.service.timelapse import Album, TakenPicture
 from tests.libcamera_stand_in.fixtures import wait_until
 from tests.serving import CARD, card_cast, serving
 
@@ -49,30 +49,30 @@ def test_pictures_are_grey_from_the_first_and_their_gains_are_logged(tmp_path):
 
 def test_a_restart_carries_on_though_the_clock_went_back(tmp_path):
     for index, time in enumerate([NOON, NOON, NOON - timedelta(days=1)]):
-        Album(tmp_path, "sim", ".jpg").add(Shot(time, bytes([index]), ROW))
+        Album(tmp_path, "sim", ".jpg").add(TakenPicture(time, bytes([index]), ROW))
     assert contents(tmp_path) == [b"\0", b"\1", b"\2"]
 
 
 def test_a_file_that_appears_meanwhile_is_not_overwritten(tmp_path):
     first, second = (Album(tmp_path, "sim", ".jpg") for _ in range(2))
-    first.add(Shot(NOON, b"first", ROW))
-    second.add(Shot(NOON, b"second", ROW))
+    first.add(TakenPicture(NOON, b"first", ROW))
+    second.add(TakenPicture(NOON, b"second", ROW))
     assert contents(tmp_path) == [b"first", b"second"]
 
 
 def test_a_row_cut_by_a_power_failure_spoils_no_other(tmp_path):
     (tmp_path / "sim_gains.csv").write_text(f"{timelapse.COLUMNS}\nsim_0")
-    Album(tmp_path, "sim", ".jpg").add(Shot(NOON, b"picture", ROW))
+    Album(tmp_path, "sim", ".jpg").add(TakenPicture(NOON, b"picture", ROW))
     assert rows(tmp_path)[-1]["file"] == "sim_000001_20260601-120000.jpg"
 
 
 @pytest.mark.parametrize("size", [10, 1000], ids=["in the table", "in a picture"])
 def test_a_full_disk_loses_nothing(tmp_path, caplog, size):
     album, pictures = Album(tmp_path, "sim", ".jpg"), [bytes([index]) * size for index in range(4)]
-    album.add(Shot(NOON, pictures[0], ROW))
+    album.add(TakenPicture(NOON, pictures[0], ROW))
     with room_for((tmp_path / "sim_gains.csv").stat().st_size + 20):
         for picture in pictures[1:]:
-            album.add(Shot(NOON, picture, ROW))
+            album.add(TakenPicture(NOON, picture, ROW))
     assert "free some space" in album.problem
     assert len(rows(tmp_path)) == len(caplog.records) == 1
     album.flush()
@@ -84,6 +84,6 @@ def test_waiting_pictures_are_limited(tmp_path, monkeypatch):
     album = Album(tmp_path, "sim", ".jpg")
     with room_for(500):
         for index in range(5):
-            album.add(Shot(NOON, bytes([index]) * 1000, ROW))
-    album.add(Shot(NOON, b"\5", ROW))
+            album.add(TakenPicture(NOON, bytes([index]) * 1000, ROW))
+    album.add(TakenPicture(NOON, b"\5", ROW))
     assert ([picture[0] for picture in contents(tmp_path)], album.skipped) == ([0, 1, 5], 3)

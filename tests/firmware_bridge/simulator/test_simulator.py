@@ -6,12 +6,12 @@ import pytest
 import tifffile
 from PIL import Image
 
-from awb.thumbnail import make_thumbnail
+from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Gains, angle_deg
-from firmware_bridge.decoding import unpack
 from firmware_bridge.errors import CameraError, InputError
+from firmware_bridge.frames.decoding import unpack
+from firmware_bridge.frames.rendering import demosaic, to_srgb8
 from firmware_bridge.region import Region
-from firmware_bridge.rendering import demosaic, to_srgb8
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode

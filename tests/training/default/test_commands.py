@@ -4,8 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from awb.estimator import load_predictor
-from awb.models.model_file import DEFAULT_MODEL
+from awb.estimation.estimator import load_predictor
+from awb.estimation.models.model_file import DEFAULT_MODEL
 from firmware_bridge.sensor import Sensor
 from tests.labelled_shots import shots
 from training.cli import main

@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from awb.estimator import load_predictor
-from awb.models.default_model import Cascade
-from awb.models.grey_world import GreyWorld
+from awb.estimation.estimator import load_predictor
+from awb.estimation.models.default_model import Cascade
+from awb.estimation.models.grey_world import GreyWorld
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.sensor import Sensor
 from tests.labelled_shots import shots

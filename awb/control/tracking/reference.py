@@ -1,0 +1,42 @@
+"""Following a patch that the user says is neutral, such as a film's clear edge."""
+
+from __future__ import annotations
+
+import math
+
+from awb.control.tracking.background import NOTICEABLE
+from awb.control.tracking.gate import Gate
+from awb.control.tracking.glide import AT_ONCE_S
+from awb.control.tracking.view import colour_of
+from awb.estimation.estimate import Estimate
+from awb.estimation.estimator import Estimator
+from awb.estimation.patch import patch_problem
+from awb.estimation.thumbnail import Sample, totals
+from firmware_bridge.colour import Illuminant
+
+
+class ReferenceTracker:
+    """A Tracker's twin for samples of the patch alone. It obeys the patch, however odd its colour."""
+
+    advice, infrared, memory = "", False, None
+
+    def __init__(self, estimator: Estimator) -> None:
+        self.estimator, self.gate = estimator, Gate()
+        self.light: complex | None = None
+        self.estimate: Estimate | None = None
+        self.problem = ""
+
+    def update(self, sample: Sample, elapsed_s: float, lux: float | None) -> float | None:
+        count, *sums = totals(sample.cells)
+        problem = patch_problem([total / max(count, 1) for total in sums], sample.clipped)
+        light = None if problem else Illuminant.from_rgb(sums)
+        jolt = None if light is None or self.light is None else colour_of(light) - self.light
+        if not self.gate.admits(jolt, math.inf if self.light is None else elapsed_s):
+            return None
+        self.problem = problem
+        if light is None:
+            self.estimate = self.estimator.no_estimate(problem)
+            return None
+        self.light, self.estimate = colour_of(light), Estimate.of(light, self.estimator.sensor, 1.0)
+        self.gate.caught_up()
+        return AT_ONCE_S if jolt is None or abs(jolt) > 3 * NOTICEABLE else None

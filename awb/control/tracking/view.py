@@ -1,0 +1,104 @@
+"""A thumbnail reduced to what tells one view from another, whatever the exposure."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.colour import Illuminant
+from firmware_bridge.support.compiled import kernel
+
+# (4, blocks), with the planes below. SLOPE is the change of brightness along the row, which mains flicker
+# (bands across the picture) leaves alone. SHOT is 1 / the weakest channel, to which the variance of the
+# block's colour is proportional; it is 0 for a block that is clipped, masked or black.
+Blocks = NDArray[np.float32]
+U, V, SLOPE, SHOT = range(4)
+
+_BLACK = 0.0025
+_SAME_COLOUR = 0.12
+
+
+class BlockImage(NamedTuple):
+    blocks: Blocks
+    columns: int
+    usable: float  # the share of blocks that are
+    level: float  # the mean of the unmasked cells' brightest channel
+    grain: float  # how much colour varies inside blocks: high where noise drowns the picture
+
+    @classmethod
+    def of(cls, cells: Thumbnail) -> BlockImage:
+        return cls(*_survey(cells))
+
+    @property
+    def colours(self) -> NDArray[np.complex64]:
+        """Of the usable blocks."""
+        return colours(self.blocks[:, self.blocks[SHOT] > 0])
+
+
+def colours(blocks: Blocks) -> NDArray[np.complex64]:
+    return np.asarray(blocks[U] + 1j * blocks[V])
+
+
+def colour_of(light: Illuminant) -> complex:
+    return complex(*light.log_chroma)
+
+
+def light_of(colour: complex) -> Illuminant:
+    return Illuminant.from_log_chroma(colour.real, colour.imag)
+
+
+def median(values: NDArray[np.complex64]) -> complex:
+    middle = len(values) // 2
+    return complex(*np.partition((values.real, values.imag), middle)[:, middle].tolist())
+
+
+def dominant(values: NDArray[np.complex64], within: float = _SAME_COLOUR) -> tuple[complex, float]:
+    """The median colour, and the share of `values` that are much the same."""
+    if len(values) == 0:
+        return 0j, 0.0
+    centre = median(values)
+    return centre, int(np.count_nonzero(abs(values - centre) < within)) / len(values)
+
+
+@kernel
+def _survey(cells: Thumbnail) -> tuple[Blocks, int, float, float, float]:
+    """Blocks are 2×2 cells, or single cells in a small thumbnail."""
+    step = 1 if min(cells.shape[0], cells.shape[1]) >= 36 else 0
+    rows, columns = cells.shape[0] >> step, cells.shape[1] >> step
+    blocks = np.zeros((4, rows * columns), np.float32)
+    usable = lit = 0
+    level = grain = np.float32(0)
+    for y in range(rows):
+        upper, lower = cells[y << step].reshape(-1), cells[(y << step) + step].reshape(-1)
+        before = np.float32(0)
+        for x in range(columns):
+            i, j = np.uint64(3 * (x << step)), np.uint64(3 * ((x << step) + step))
+            one, two = np.uint64(1), np.uint64(2)
+            greens = upper[i + one], upper[j + one], lower[i + one], lower[j + one]
+            r = upper[i] + upper[j] + lower[i] + lower[j]
+            g = greens[0] + greens[1] + greens[2] + greens[3]
+            b = upper[i + two] + upper[j + two] + lower[i + two] + lower[j + two]
+            brightness, weakest = r + g + b, min(r, g, b) * np.float32(0.25)
+            lit += brightness > 0
+            level += max(r, g, b)
+            if brightness > 0:
+                # A chequer of the four cells cancels edges and gradients, and keeps noise.
+                red_chequer = upper[i] - upper[j] - lower[i] + lower[j]
+                green_chequer = greens[0] - greens[1] - greens[2] + greens[3]
+                grain += abs(red_chequer * g - green_chequer * r) / brightness
+            if weakest < _BLACK or min(greens) == 0:
+                before = np.float32(0)
+                continue
+            at = y * columns + x
+            blocks[U, at], blocks[V, at], blocks[SHOT, at] = np.log(r / g), np.log(b / g), 1 / weakest
+            if before > 0:
+                blocks[SLOPE, at] = (brightness - before) / (brightness + before)
+            else:
+                blocks[SLOPE, at] = np.nan
+            before = brightness
+            usable += 1
+    mean_level, mean_grain = float(level) / (4 * max(lit, 1)), float(grain) / max(float(level), 1e-9)
+    return blocks, columns, usable / (rows * columns), mean_level, mean_grain

@@ -1,0 +1,1 @@
+"""From one frame to the colour of its light."""

@@ -1,0 +1,1 @@
+"""Files that were shot earlier: one by one, or as a series."""

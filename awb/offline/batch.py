@@ -1,0 +1,134 @@
+"""Measuring files, on every core. One bad file never loses the others' results."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from awb.config import Config
+from awb.control.tracking.oddities import darkness
+from awb.control.tracking.view import BlockImage
+from awb.estimation.estimate import Estimate
+from awb.estimation.estimator import Estimator, exposure_problem, load_predictor
+from awb.estimation.measuring import measure
+from awb.estimation.thumbnail import sample
+from awb.offline.series import Shot, lamp_switched, smooth
+from firmware_bridge.errors import InputError
+from firmware_bridge.files.images import ImageFile, ReadOptions, UnknownSensorError, read_image
+from firmware_bridge.frames.rendering import render, save_picture
+from firmware_bridge.sensor import Sensor
+from firmware_bridge.support.command import describe_for
+
+T = TypeVar("T")
+Results = Iterator[tuple[Path, T | str]]  # a line of words stands in for each file that failed
+
+
+class Batch:
+    def __init__(self, options: ReadOptions, config: Config, jobs: int | None = None) -> None:
+        self._options, self._config = options, config
+        self._predictor = load_predictor(config.model) if config.model else None
+        self._jobs = jobs or (
+            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        )
+
+    def measure(self, path: Path) -> tuple[ImageFile, Estimate]:
+        file, estimator = self._open(path)
+        try:
+            return file, measure(file.image, estimator, self._config.balance)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def singles(self, paths: list[Path], folder: Path | None = None) -> Results[Estimate]:
+        """Each file on its own. With a `folder`, the balanced pictures are written there."""
+        pictures = _picture_paths(paths, folder)
+
+        def work(path: Path) -> Estimate:
+            file, estimate = self.measure(path)
+            if folder:
+                save_picture(render(file.image, file.sensor, estimate.gains), pictures[path])
+            return estimate
+
+        return self._each(work, paths)
+
+    def series(self, paths: list[Path], window: float, folder: Path | None = None) -> Results[Estimate]:
+        """The files as one timelapse. A dark one takes its neighbours' gains, with no confidence."""
+        shots: dict[Path, Shot] = {}
+        last, sensor = None, Sensor.uncalibrated()
+        for path, result in self._each(self._shoot, paths):
+            if isinstance(result, str):
+                yield path, result
+                continue
+            shot, view, sensor = result
+            if shot.estimate.confidence > 0:
+                shot, last = shot._replace(lamp_switched=bool(last and lamp_switched(last, view))), view
+            shots[path] = shot
+        if last is None:
+            raise InputError(
+                "no picture of the series can be judged: it needs one that is neither dark nor saturated"
+            )
+        lights = dict(zip(shots, smooth(list(shots.values()), window), strict=True))
+        pictures = _picture_paths(paths, folder)
+
+        def work(path: Path) -> Estimate:
+            if folder:
+                file, _ = self._open(path)
+                # No automatic exposure, which would flicker.
+                save_picture(
+                    render(file.image, file.sensor, lights[path].gains, exposure=1.0), pictures[path]
+                )
+            return Estimate.of(lights[path], sensor, *shots[path].estimate[-2:])
+
+        yield from self._each(work, shots)
+
+    def _shoot(self, path: Path) -> tuple[Shot, BlockImage, Sensor]:
+        file, estimator = self._open(path)
+        view = BlockImage.of(sample(file.image, file.sensor).cells)
+        try:
+            estimate = measure(file.image, estimator, self._config.balance)
+        except InputError as error:
+            estimate = estimator.no_estimate(str(error))
+        if not (estimate.problem or self._config.balance.area) and (problem := darkness(view, None)):
+            estimate = estimator.no_estimate(problem)
+        return Shot(estimate, file.time_s), view, estimator.sensor
+
+    def _open(self, path: Path) -> tuple[ImageFile, Estimator]:
+        try:
+            file = read_image(path, self._options)
+        except UnknownSensorError as error:
+            # Naming the sensor would not help a picture that is black or white all over.
+            if error.frame and (problem := exposure_problem(sample(error.frame, Sensor.uncalibrated()))):
+                raise InputError(f"{path}: {problem}") from error
+            raise
+        return file, Estimator(self._config.calibrated(file.sensor), self._predictor)
+
+    def _each(self, work: Callable[[Path], T], paths: Iterable[Path]) -> Results[T]:
+        """In order, with few files in memory at once. LibRaw, Numba and ONNX Runtime all release the GIL."""
+
+        def attempt(path: Path) -> tuple[Path, T | str]:
+            try:
+                return path, work(path)
+            except (InputError, OSError) as error:
+                return path, describe_for(path, error)
+
+        with ThreadPoolExecutor(self._jobs) as pool:
+            pending: deque[Future[tuple[Path, T | str]]] = deque()
+            for path in paths:
+                pending.append(pool.submit(attempt, path))
+                if len(pending) > 2 * self._jobs:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+
+def _picture_paths(paths: list[Path], folder: Path | None) -> dict[Path, Path]:
+    """Never the name of the camera's own JPEG, and never one name for two files."""
+    pictures, seen = {}, Counter[str]()
+    for path in dict.fromkeys(paths if folder else ()):
+        seen[path.stem.lower()] += 1
+        number = "" if seen[path.stem.lower()] == 1 else f"-{seen[path.stem.lower()]}"
+        pictures[path] = Path(folder or "", f"{path.stem}-balanced{number}.jpg")
+    return pictures

@@ -1,0 +1,1 @@
+"""The interface that every camera has, its settings, and the Raspberry Pi camera behind it."""

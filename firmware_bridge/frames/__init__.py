@@ -1,0 +1,1 @@
+"""Pictures as a sensor gives them: their formats, their pixels, and how to sample and show them."""

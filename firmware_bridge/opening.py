@@ -1,0 +1,51 @@
+"""The camera that the settings name. Importing this is quick: each kind is imported when one is opened."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from firmware_bridge.cameras.settings import CameraSettings
+from firmware_bridge.errors import CameraError, InputError
+
+if TYPE_CHECKING:
+    from firmware_bridge.cameras.interface import OwnedCamera
+    from firmware_bridge.files.images import ReadOptions
+
+
+def open_camera(settings: CameraSettings, read_options: ReadOptions | None = None) -> OwnedCamera:
+    """The camera, ready to start. `read_options` describe replayed files that don't describe themselves."""
+    source = str(settings.source).strip()
+    if source.isdecimal():
+        try:
+            from firmware_bridge.cameras.pi.owned import PiCamera
+        except (ImportError, ValueError) as error:  # ValueError: it was built for another NumPy
+            raise CameraError(
+                f"picamera2 can't be imported ({error}): on a Pi, install python3-picamera2 with apt and "
+                "use a venv with --system-site-packages; elsewhere, use --camera sim"
+            ) from error
+        return PiCamera(int(source), settings)
+
+    from firmware_bridge.sensor import Sensor
+
+    sensor = Sensor.from_tuning(settings.tuning) if settings.tuning else settings.sensor
+    if source.lower() == "sim":
+        from firmware_bridge.simulator.camera import showroom
+
+        return showroom(sensor if isinstance(sensor, Sensor) else Sensor.named(sensor or "imx708"), settings)
+    if not (path := Path(source).expanduser()).exists():
+        raise InputError(f"there is no camera {source!r}: give a number, sim, or a folder of raw files")
+
+    from dataclasses import replace
+
+    from firmware_bridge.files.images import ReadOptions
+    from firmware_bridge.simulator.replay import FRAME_RATE, ReplayCamera
+
+    options = read_options or ReadOptions()
+    return ReplayCamera(
+        path,
+        replace(options, sensor=sensor or options.sensor),
+        loop=settings.loop,
+        frame_rate=settings.frame_rate or FRAME_RATE,
+        picture_size=settings.size,
+    )

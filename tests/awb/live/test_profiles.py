@@ -1,0 +1,65 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+import awb
+from awb.live.profiles import Profiles
+from firmware_bridge.cameras.interface import CameraIdentity
+from tests.photographs import SENSOR, view
+from tests.rig import Rig
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+
+
+def profiles(kind="pi", port="cam0"):
+    return Profiles(CameraIdentity(kind, "imx708", port), SENSOR)
+
+
+@pytest.mark.parametrize("name", ["../../escape", "/etc/passwd", "a\\b: <c>?", "Küche ☀", "x" * 100])
+def test_names_stay_text(name, state_dir):
+    profiles().save(name, awb.Settings(gains=(2, 2)))
+    assert profiles().names() == [name]
+    assert [path.parent for path in state_dir.rglob("*") if path.is_file()] == [state_dir / "profiles/pi"]
+
+
+def test_each_camera_prefers_its_own_and_a_simulator_sees_none():
+    for port, red in (("cam0", 2), ("cam1", 3)):
+        profiles(port=port).save("Bench", awb.Settings(gains=(red, 2)))
+    assert [profiles(port=port).get("bench").settings.gains.red for port in ("cam0", "cam1")] == [2, 3]
+    assert profiles(port="moved").names() == ["Bench"]
+    assert profiles("sim").names() == []
+    with pytest.raises(awb.InputError, match="did you mean 'Bench'"):
+        profiles().get("Bnech")
+
+
+def test_a_damaged_profile_harms_no_other(state_dir, caplog):
+    profiles().save("first", awb.Settings(preset="cloudy"))
+    (damaged,) = state_dir.rglob("*.json")
+    damaged.write_text("{")
+    profiles().save("second", awb.Settings(preset="cloudy"))
+    assert (profiles().names(), profiles().names(), damaged.read_text()) == (["second"], ["second"], "{")
+    assert caplog.text.count(damaged.name) == 1
+
+
+def test_a_lock_outranks_day_and_night_until_it_is_unlocked():
+    rig = Rig(view(), {"profiles": {"n": {"gains": [1, 3]}}, "day_night": {"night": "n", "dwell_s": 0.2}})
+    rig.run(0.5)
+    locked = rig.loop.lock().gains
+    rig.run(1, view("tungsten", lux=1))
+    assert (rig.status.gains, rig.status.profile) == (locked, None)
+    assert (rig.loop.unlock().gains, rig.status.profile) == ((1, 3), "n")
+
+
+def test_version_1_of_a_profile_and_of_saved_state_open(state_dir, caplog):
+    for fixture, path in (
+        ("profile-v1.json", "profiles/sim/a.json"),
+        ("state-v1.json", "sim-imx708/state.json"),
+    ):
+        (state_dir / path).parent.mkdir(parents=True)
+        shutil.copy(FIXTURES / fixture, state_dir / path)
+    rig = Rig(view("tungsten"), remember=True)
+    assert rig.status.temperature_k == pytest.approx(2856, abs=250)
+    assert rig.loop._keeper._saved.view.memory().background.shape == (4, 12)
+    assert rig.loop.use_profile("bench lamp").gains == (1.5, 2.5)
+    assert caplog.text == ""
