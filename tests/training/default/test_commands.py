@@ -16,7 +16,7 @@ from training.metrics import errors_deg
 from training.packs import write_pack
 from training.shots import sample_of, with_label_whites
 
-PAPER_MODEL = DEFAULT_MODEL.parents[2] / "tests/fixtures/paper-v1.onnx"
+PAPER_MODEL = DEFAULT_MODEL.parents[3] / "tests/fixtures/paper-v1.onnx"
 
 
 def miscalibrated(part):
