@@ -11,7 +11,6 @@ from awb.estimation.thumbnail import make_thumbnail
 from awb.live.warm_up import warm_up
 from awb.scenes.descriptors import describe
 from firmware_bridge.colour import Illuminant
-from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.isp import VirtualIsp
@@ -29,7 +28,7 @@ def precompile() -> None:
     describe(Image.fromarray((255 * image).astype(np.uint8)))
     for raw_format in ("SRGGB10_CSI2P", "RGGB_PISP_COMP1"):
         frame = Imager(sensor).expose(View(image, Illuminant(0.3, 0.4, 0.3)), Mode(format=raw_format))
-        unpack(frame)
+        frame.unpacked()
         VirtualIsp(sensor).process(frame, None)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
 from awb.estimation.models.predictor import Predictor
-from awb.estimation.thumbnail import Sample
 from firmware_bridge.colour import Floats
+from firmware_bridge.frames.sample import Sample
 from training.shots import Shots
 
 

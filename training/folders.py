@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from awb.estimation.area import Metering
 from awb.estimation.estimator import exposure_problem
-from awb.estimation.models.predictor import Thumbnail
-from awb.estimation.patch import patch_colour
+from awb.estimation.metering import Meter
+from awb.estimation.patch import PatchEstimator
 from awb.estimation.thumbnail import sample
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ReadOptions, read_image
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.locus import MAX_KELVIN, MIN_KELVIN
@@ -73,7 +75,9 @@ def _read(options: ReadOptions, label: Label) -> _Shot:
             light = file.sensor.illuminant_at(label.temperature_k, label.tint or 0.0)
         else:
             assert label.card
-            light = patch_colour(file.image, file.sensor, label.card)
+            light = (
+                Meter(PatchEstimator(file.sensor), Metering(grey=label.card)).measure(file.image).illuminant
+            )
         if label.card:
             _mask(view.cells, label.card)
         if problem := exposure_problem(view):

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.estimation.models.predictor import Thumbnail
 from awb.scenes.paper_descriptors import paper_descriptors
 from awb.scenes.views import COLUMNS, DETAIL, ROWS, SHAPE, describe_view, view_differences
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.sample import Thumbnail
 
 _HISTOGRAM_TOLERANCE = 0.13  # Hellinger distance
 _CERTAIN = 0.5  # tolerances

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.estimation.models.predictor import Thumbnail
 from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Floats
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.lookup import PLATFORMS, built_in_names
 from firmware_bridge.support.storage import check_size, write_atomically

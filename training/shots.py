@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats, log_chroma, log_chroma_to_rgb
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 
 Ints = NDArray[np.integer[Any]]

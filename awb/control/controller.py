@@ -11,10 +11,10 @@ from awb.control.tracking.reference import ReferenceTracker
 from awb.control.tracking.tracker import Memory, Tracker
 from awb.control.tracking.view import colour_of, light_of
 from awb.estimation.estimator import Estimator
-from awb.estimation.metering import meter
-from awb.estimation.models.grey_world import GreyWorld
-from awb.estimation.thumbnail import Image
+from awb.estimation.metering import Meter
 from firmware_bridge.colour import Gains
+from firmware_bridge.frames.interface import Image
+from firmware_bridge.frames.sample import Sample
 from firmware_bridge.sensor import REFERENCE_K, Sensor
 from firmware_bridge.sensor.locus import MAX_TINT
 
@@ -58,9 +58,9 @@ class Controller:
         fixed = fixed_gains(new, sensor)
         if new.kelvin_range or new.warmth:
             sensor.illuminant_at(REFERENCE_K)  # refuses a sensor that has no kelvin
+        self._meter = Meter(self.estimator, new.metering)
         if new.metering != old.metering or new.mode == "once":
-            estimator = Estimator(Sensor.uncalibrated(), GreyWorld()) if new.infrared else self.estimator
-            self.tracker = ReferenceTracker(self.estimator) if new.grey else Tracker(estimator)
+            self.tracker = (ReferenceTracker if new.grey else Tracker)(self._meter.estimator)
         self.settings, self._fixed = new, fixed
         self._locked = new.mode == "lock" and self.has_gains
         self._glide.pace_s = SMOOTHLY_S / 2
@@ -100,10 +100,10 @@ class Controller:
             self.tracker, self._first_gap_s = Tracker(self.tracker.estimator, memory), age_s
         self._report()
 
-    def update(self, image: Image, time_s: float, lux: float | None = None) -> Status:
+    def update(self, image: Image | Sample, time_s: float, lux: float | None = None) -> Status:
         """Take in one frame (see Estimator.estimate). `time_s` may count from any moment."""
         settings, tracker, glide = self.settings, self.tracker, self._glide
-        sample = meter(image, self.estimator.sensor, settings)
+        sample = self._meter.sample(image)
         elapsed_s = math.inf if self._last_s is None else float(time_s) - self._last_s
         if self._last_s is not None and not 0 < elapsed_s < math.inf:
             elapsed_s = _FRAME_S

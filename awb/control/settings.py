@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from awb.estimation.area import Metering
 from awb.validation import convert
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
@@ -83,14 +84,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
         return self.time_constant_s or (TIMELAPSE_S if self.mode == "timelapse" else None)
 
     @property
-    def area(self) -> Region | None:
-        """The only part of the picture that matters, if there is one."""
-        return self.grey or self.region
-
-    @property
-    def metering(self) -> tuple[object, ...]:
-        """All that changes what is estimated from a frame."""
-        return self.region, self.grey, self.mask, self.infrared
+    def metering(self) -> Metering:
+        return Metering(self.region, self.grey, self.mask, self.infrared)
 
     def changed(self, changes: Mapping[str, Any]) -> Settings:
         """With some values replaced. A new mode, or a new way to give the light, ends the old one."""

@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 
-from awb.estimation.thumbnail import sample_raw
 from awb.live.delivery import Delivery
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
@@ -29,7 +28,7 @@ class Probe:
         self.times_s.append(capture.time_s)
         if raw := capture.raw:
             start_s = time.perf_counter()
-            sample_raw(raw, self._camera.sensor)
+            raw.sample(self._camera.sensor)
             self.sampling_s.append(time.perf_counter() - start_s)
             raw = replace(raw, buffer=raw.buffer.copy()) if self._copying else None
         if raw:

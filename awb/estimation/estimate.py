@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 from firmware_bridge.colour import Gains, Illuminant
 
 if TYPE_CHECKING:
     from firmware_bridge.sensor import Sensor
+
+
+class Problem(StrEnum):
+    """Why a picture says nothing about its light."""
+
+    TOO_DARK = "too dark to judge: add light, or raise the exposure"
+    SATURATED = "saturated: lower the exposure"
+    STRANGE = (
+        "the light is a strong colour, like a laser's or a grow lamp's; to cancel it, measure a grey card"
+    )
+    PLAIN = "one plain colour fills the picture, which says little about the light"
 
 
 class Estimate(NamedTuple):

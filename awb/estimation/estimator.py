@@ -7,22 +7,21 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from awb.estimation.estimate import Estimate
+from awb.estimation.estimate import Estimate, Problem
 from awb.estimation.models.grey_world import GreyWorld
 from awb.estimation.models.model_file import DEFAULT_MODEL, ModelFile, broken_model
 from awb.estimation.models.predictor import Predictor
-from awb.estimation.thumbnail import Image, Sample, sample, totals
+from awb.estimation.thumbnail import sample
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.interface import Image
+from firmware_bridge.frames.sample import Sample, totals
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
 
 # Below this mean level (one step of a 10-bit sensor), an error in the black level outweighs the light.
 DARK_LEVEL = 0.001
 MAX_CLIPPED = 0.9  # of the cells
-
-TOO_DARK = "too dark to judge: add light, or raise the exposure"
-SATURATED = "saturated: lower the exposure"
 
 _TINT_MARGIN = 0.015
 _NEUTRAL = Illuminant(1 / 3, 1 / 3, 1 / 3)
@@ -47,9 +46,9 @@ class Estimator:
             self.predictor = GreyWorld() if sensor.white is None else _default_predictor()
         else:
             self.predictor = load_predictor(model) if isinstance(model, str | PathLike | bytes) else model
-        self.predictor.check_sensor(sensor)
+        self.mismatch = self.predictor.check_sensor(sensor) or ""  # if the model was made for another camera
 
-    def estimate(self, image: Image, lux: float | None = None) -> Estimate:
+    def estimate(self, image: Image | Sample, lux: float | None = None) -> Estimate:
         """`image` is a RawFrame, or (height, width, 3) floats of linear sensor RGB.
 
         In an array the black level is removed and shading corrected; 1.0 is clipped, and all-zero is masked.
@@ -74,11 +73,11 @@ class Estimator:
 
 
 def exposure_problem(view: Sample) -> str:
-    """TOO_DARK, SATURATED, or nothing for a picture that can be judged."""
+    """Nothing, for a picture that can be judged."""
     if view.clipped > MAX_CLIPPED:
-        return SATURATED
+        return Problem.SATURATED
     count, *sums = totals(view.cells)
-    return TOO_DARK if max(sums) <= DARK_LEVEL * count else ""
+    return Problem.TOO_DARK if max(sums) <= DARK_LEVEL * count else ""
 
 
 def load_predictor(model: str | PathLike[str] | bytes) -> Predictor:

@@ -1,38 +1,59 @@
-"""Limiting an estimate to the part of the picture that the settings name."""
+"""Estimating under the user's word on where to look, and on what is there."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import replace
 
-from awb.control.settings import Settings
-from awb.estimation.thumbnail import Image, Sample, checked_array, sample
-from firmware_bridge.frames.raw import RawFrame
-from firmware_bridge.region import WHOLE, Region
-from firmware_bridge.sensor import Sensor
+from awb.estimation.area import Metering
+from awb.estimation.estimate import Estimate
+from awb.estimation.estimator import Estimator
+from awb.estimation.models.grey_world import GreyWorld
+from awb.estimation.patch import PatchEstimator
+from awb.estimation.thumbnail import sample
+from firmware_bridge.errors import InputError
+from firmware_bridge.frames.interface import Image, as_frame
+from firmware_bridge.frames.sample import Sample
 
 
-def narrowed(frame: RawFrame, area: Region) -> RawFrame:
-    """The frame cropped to `area`, so that even a small one is sampled from its own pixels."""
-    return replace(frame, crop=frame.crop.part(area))
+class Meter:
+    """Serves single measurements and the live loop alike, so that they agree."""
 
+    def __init__(self, estimator: Estimator, metering: Metering) -> None:
+        self.sensor, self.metering, self.estimator = estimator.sensor, metering, estimator
+        if metering.grey:
+            self.estimator = PatchEstimator(self.sensor)
+        elif metering.infrared:  # the calibration is for a camera with its filter
+            self.estimator = Estimator(replace(self.sensor, white=None, locus=None), GreyWorld())
 
-def meter(image: Image, sensor: Sensor, settings: Settings) -> Sample:
-    """A sample of the settings' area with their masks blanked. A Sample is taken to be of that area already."""
-    if (area := settings.area) and not isinstance(image, Sample):
-        if isinstance(image, RawFrame):
-            image = narrowed(image, area)
-        else:
-            image = checked_array(image)
-            image = image[area.slices(*image.shape[:2])]
-    metered = sample(image, sensor)
-    if not settings.mask:
-        return metered
-    cells, area = metered.cells.copy(), area or WHOLE
-    for mask in settings.mask:
-        rows = _touched(mask.top, mask.height, area.top, area.height, cells.shape[0])
-        cells[rows, _touched(mask.left, mask.width, area.left, area.width, cells.shape[1])] = 0
-    return Sample(cells, metered.clipped)
+    def sample(self, image: Image | Sample) -> Sample:
+        """The area, with the masks blanked."""
+        area = self.metering.area
+        metered = sample(image, self.sensor, area)
+        if not self.metering.mask:
+            return metered
+        cells = metered.cells.copy()
+        for mask in self.metering.mask:
+            rows = _touched(mask.top, mask.height, area.top, area.height, cells.shape[0])
+            cells[rows, _touched(mask.left, mask.width, area.left, area.width, cells.shape[1])] = 0
+        return Sample(cells, metered.clipped)
+
+    def measure(self, image: Image, lux: float | None = None) -> Estimate:
+        """One picture's light. Refuses a picture that can't be judged."""
+        unshaded = as_frame(image).sample(self.sensor, self.metering.area)
+        estimate = self._estimate(unshaded, lux)
+        if unshaded.framing and self.sensor.tuning and estimate.temperature_k:
+            # Again, through the shading table that the ISP will use with these gains.
+            estimate = self._estimate(unshaded.shaded(self.sensor, estimate.temperature_k), lux)
+        return estimate
+
+    def _estimate(self, part: Sample, lux: float | None) -> Estimate:
+        estimate = self.estimator.estimate(self.sample(part), lux)
+        if estimate.problem:
+            raise InputError(estimate.problem)
+        if self.estimator.sensor is self.sensor:
+            return estimate
+        return Estimate.of(estimate.illuminant, self.sensor, estimate.confidence)
 
 
 def _touched(start: float, size: float, area_start: float, area_size: float, count: int) -> slice:

@@ -16,7 +16,7 @@ from typing import Any, Self
 from awb.config import Config, read_config
 from awb.control.status import State, Status
 from awb.estimation.estimate import Estimate
-from awb.estimation.measuring import measure
+from awb.estimation.metering import Meter
 from awb.live.delivery import Delivery
 from awb.live.loop import Loop, Sampled
 from awb.live.warm_up import warm_up
@@ -105,7 +105,7 @@ class Balance(Loop):
         settings = self.settings.changed(metering | ({} if grey is None else {"grey": Region.checked(grey)}))
         capture = self.next_capture(timeout_s)
         assert capture.raw
-        return measure(capture.raw, self._controller.estimator, settings, capture.lux)
+        return Meter(self._controller.estimator, settings.metering).measure(capture.raw, capture.lux)
 
     def balance_on(self, grey: Sequence[float], timeout_s: float | None = None) -> Status:
         """Measure a neutral patch (left, top, width, height, as fractions), and hold its gains until `unlock`."""

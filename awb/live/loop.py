@@ -13,9 +13,6 @@ from awb.control.controller import Controller
 from awb.control.settings import Settings
 from awb.control.status import State, Status
 from awb.estimation.estimator import Estimator
-from awb.estimation.metering import narrowed
-from awb.estimation.models.predictor import Thumbnail
-from awb.estimation.thumbnail import RawSample, sample_raw
 from awb.live.delivery import Delivery
 from awb.live.profiles import Profile, Profiles
 from awb.live.saved_state import StateKeeper
@@ -24,7 +21,8 @@ from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
-from firmware_bridge.region import Region
+from firmware_bridge.frames.sample import Sample, Thumbnail
+from firmware_bridge.region import WHOLE, Region
 
 _IGNORED = (
     "the camera is not applying the gains that it is sent: is another part of the program setting them?"
@@ -35,8 +33,8 @@ class Sampled(NamedTuple):
     """What the camera's thread takes from a frame."""
 
     capture: Capture  # without its raw frame, whose buffer is the camera's
-    whole: RawSample | None = None
-    metered: RawSample | None = None
+    whole: Sample | None = None
+    metered: Sample | None = None
     area: Region | None = None
 
 
@@ -150,8 +148,8 @@ class Loop:
     def _sample(self, capture: Capture) -> Sampled:
         if (raw := capture.raw) is None:
             return Sampled(capture)
-        whole, area = sample_raw(raw, self.sensor), self.settings.area
-        metered = sample_raw(narrowed(raw, area), self.sensor) if area else whole
+        whole, area = raw.sample(self.sensor), self.settings.metering.area
+        metered = whole if area is WHOLE else raw.sample(self.sensor, area)
         return Sampled(Capture(capture.time_s, None, capture.gains, capture.lux), whole, metered, area)
 
     def _step(self, frame: Sampled) -> None:
@@ -180,8 +178,8 @@ class Loop:
         assert frame.whole and frame.metered  # noqa: PT018
         capture, whole = frame.capture, frame.whole.shaded(self.sensor)
         self.thumbnail = whole.cells
-        if frame.area == self.settings.area:  # or else the settings changed after it was sampled
-            metered = frame.metered.shaded(self.sensor) if frame.area else whole
+        if frame.area == self.settings.metering.area:  # or else the settings changed after it was sampled
+            metered = frame.metered.shaded(self.sensor) if frame.area is not WHOLE else whole
             self._controller.update(metered, capture.time_s, capture.lux)
         switched = self._switcher.update(whole.cells, capture, self._controller.tracker.infrared)
         self._keeper.night = self._switcher.night

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from awb.config import DayNight
-from awb.estimation.models.predictor import Thumbnail
 from awb.live.day_night import Handover
 from awb.live.profiles import Profile, Profiles
 from awb.scenes import SceneStore, SceneWatcher
 from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import CameraIdentity, Capture
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.command import describe
 
 

@@ -10,6 +10,7 @@ from awb.estimation.estimator import Estimator
 from awb.estimation.thumbnail import make_thumbnail
 from awb.scenes.views import SHAPE, view_differences
 from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
 
 
@@ -18,7 +19,9 @@ def warm_up() -> None:
     """Each step is called directly, since which of them a tracker takes depends on the picture."""
     sensor = Sensor.named("imx708")
     noise = np.random.default_rng(0).integers(60, 120, (192, 1024), dtype=np.uint8)  # fills a whole thumbnail
-    cells = make_thumbnail(RawFrame(noise, "SRGGB8", (1024, 192)), sensor)
+    frame = RawFrame(noise, "SRGGB8", (1024, 192))
+    frame.sample(sensor, Region(0, 0, 0.01, 0.1))  # a narrow area is read by other kernels
+    cells = make_thumbnail(frame, sensor)
     Estimator(sensor).estimate(cells)
     view = BlockImage.of(cells)
     background = Background(view.blocks)

@@ -14,7 +14,7 @@ from awb.control.tracking.oddities import darkness
 from awb.control.tracking.view import BlockImage
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator, exposure_problem, load_predictor
-from awb.estimation.measuring import measure
+from awb.estimation.metering import Meter
 from awb.estimation.thumbnail import sample
 from awb.offline.series import Shot, lamp_switched, smooth
 from firmware_bridge.errors import InputError
@@ -30,6 +30,7 @@ Results = Iterator[tuple[Path, T | str]]  # a line of words stands in for each f
 class Batch:
     def __init__(self, options: ReadOptions, config: Config, jobs: int | None = None) -> None:
         self._options, self._config = options, config
+        self._metering = config.balance.metering
         self._predictor = load_predictor(config.model) if config.model else None
         self._jobs = jobs or (
             len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -38,7 +39,7 @@ class Batch:
     def measure(self, path: Path) -> tuple[ImageFile, Estimate]:
         file, estimator = self._open(path)
         try:
-            return file, measure(file.image, estimator, self._config.balance)
+            return file, Meter(estimator, self._metering).measure(file.image)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
 
@@ -88,10 +89,12 @@ class Batch:
         file, estimator = self._open(path)
         view = BlockImage.of(sample(file.image, file.sensor).cells)
         try:
-            estimate = measure(file.image, estimator, self._config.balance)
+            estimate = Meter(estimator, self._metering).measure(file.image)
         except InputError as error:
             estimate = estimator.no_estimate(str(error))
-        if not (estimate.problem or self._config.balance.area) and (problem := darkness(view, None)):
+        if not (estimate.problem or self._metering.grey or self._metering.region) and (
+            problem := darkness(view, None)
+        ):
             estimate = estimator.no_estimate(problem)
         return Shot(estimate, file.time_s), view, estimator.sensor
 

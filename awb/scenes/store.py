@@ -214,9 +214,7 @@ def _chip(sensor_name: str) -> str:
 
 def _view(thumbnail: Floats) -> Layout | None:
     if isinstance(thumbnail, RawFrame):
-        raise InputError(
-            "a raw frame needs its sensor: pass awb.estimation.thumbnail.make_thumbnail(frame, sensor)"
-        )
+        raise InputError("a raw frame needs its sensor: pass frame.sample(sensor).shaded(sensor).cells")
     return describe_view(make_thumbnail(thumbnail, _NO_SENSOR))
 
 

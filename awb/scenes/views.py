@@ -10,7 +10,7 @@ import numpy as np
 from numpy import float32, uint64
 from numpy.typing import NDArray
 
-from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import inlined, kernel
 
 VERSION = 1  # stored with each taught scene: raise it whenever the numbers in a view change their meaning

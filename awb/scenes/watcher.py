@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.frames.sample import Thumbnail
 
 ACCEPT = 1.0  # the distance within which a view is a taught scene
 _KEEP = 1.3  # and within which the current scene stays

@@ -12,7 +12,7 @@ import numpy as np
 
 from awb.control.controller import Controller
 from awb.estimation.estimator import Estimator
-from awb.estimation.thumbnail import sample, sample_raw
+from awb.estimation.thumbnail import sample
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.world import View
@@ -40,7 +40,7 @@ def measure_costs(estimator: Estimator, mode: Mode, seconds: float) -> Costs:
     frames = cycle([replace(frame, buffer=frame.buffer.copy(), temperature_k=4500) for _ in range(_BUFFERS)])
     clock_s, spare = count(step=1 / FRAME_RATE), frame.buffer
     tasks: tuple[Callable[[], object], ...] = (
-        lambda: sample_raw(next(frames), sensor),
+        lambda: next(frames).sample(sensor),
         lambda: estimator.estimate(next(frames)).gains,
         lambda: controller.update(sample(next(frames), sensor), next(clock_s)),
         lambda: np.copyto(spare, next(frames).buffer),

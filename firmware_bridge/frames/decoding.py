@@ -16,13 +16,12 @@ from numpy import uint32 as u32
 from numpy import uint64 as u64
 from numpy.typing import NDArray
 
-from firmware_bridge.frames.formats import COMP1_FLOOR, RUN_BYTES, RUN_PIXELS, Packing
-from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.frames.formats import COMP1_FLOOR, RUN_BYTES, RUN_PIXELS, Packing, RawFormat
+from firmware_bridge.frames.sample import COLUMNS
 from firmware_bridge.support.compiled import inlined, kernel, read_only
 
-MAX_COLUMNS = 64
 RUNS_PER_CELL = 8  # four in each row of the quads: 16 quads
-_BATCH = MAX_COLUMNS * RUNS_PER_CELL
+_BATCH = COLUMNS * RUNS_PER_CELL
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.uint64]
@@ -30,16 +29,14 @@ Pixels = NDArray[np.uint16]
 Words = NDArray[np.uint32]
 
 
-def unpack(frame: RawFrame) -> Pixels:
-    """Every pixel, as (height, width) values at the format's own depth. Black is still included."""
-    layout, (width, height) = frame.layout, frame.size
+def unpack(buffer: Bytes, layout: RawFormat, width: int) -> Pixels:
+    """Every pixel of every row, at the format's own depth. Black is still included."""
     if layout.packing == Packing.WORDS:
-        return frame.buffer[:height, : 2 * width].view("<u2")
+        return buffer[:, : 2 * width].view("<u2")
     runs = -(-width // RUN_PIXELS)
-    buffer = frame.buffer
     if (missing := runs * RUN_BYTES[layout.packing] - buffer.shape[1]) > 0:
         buffer = np.pad(buffer, ((0, 0), (0, missing)))
-    pixels = np.empty((height, runs * RUN_PIXELS), np.uint16)
+    pixels = np.empty((len(buffer), runs * RUN_PIXELS), np.uint16)
     _unpack(read_only(buffer), int(layout.packing), pixels)
     return pixels[:, :width]
 
@@ -70,7 +67,7 @@ def sample_cells(
     from the sums at the four sites of a quad and a constant.
     """
     words, pixels = np.zeros(4 * _BATCH, u32), np.empty(RUN_PIXELS * _BATCH, np.uint16)
-    sums = np.empty(5 * MAX_COLUMNS, np.float32)
+    sums = np.empty(5 * COLUMNS, np.float32)
     cells = np.empty((rows.shape[0], runs.shape[1], 3), np.float32)
     clipped, flat, tail = 0, buffer.reshape(-1), u64(RUN_BYTES[packing] - 8)
     for y in range(rows.shape[0]):
@@ -80,7 +77,7 @@ def sample_cells(
                 row = (rows[y, down] + u64(lower)) * u64(buffer.shape[1])
                 for across in range(runs.shape[0]):
                     for x in range(runs.shape[1]):
-                        _gather(flat, row + runs[across, x], tail, words, u64(slot * MAX_COLUMNS + x))
+                        _gather(flat, row + runs[across, x], tail, words, u64(slot * COLUMNS + x))
                     slot += 1
         _decode(words, packing, pixels)
         _sum_sites(pixels, sums)
@@ -91,16 +88,16 @@ def sample_cells(
 @inlined
 def _sum_sites(pixels: Pixels, sums: NDArray[np.float32]) -> None:
     """For each cell, the sums at the four sites and then the brightest pixel."""
-    for x in range(MAX_COLUMNS):
+    for x in range(COLUMNS):
         peak = u16(0)
         for site in range(4):
             total = i32(0)
             for n in range(16):
                 pixel, slot = site % 2 + 2 * (n % 4), site // 2 * 4 + n // 4
-                value = pixels[pixel * _BATCH + slot * MAX_COLUMNS + x]
+                value = pixels[pixel * _BATCH + slot * COLUMNS + x]
                 total, peak = i32(total + value), max(peak, value)
-            sums[site * MAX_COLUMNS + x] = total
-        sums[4 * MAX_COLUMNS + x] = peak
+            sums[site * COLUMNS + x] = total
+        sums[4 * COLUMNS + x] = peak
 
 
 @inlined
@@ -111,12 +108,12 @@ def _mix_sites(sums: Any, mix: Any, clip_level: np.float32, out: NDArray[np.floa
         for x in range(out.shape[0]):
             value = (
                 a * sums[x]
-                + b * sums[MAX_COLUMNS + x]
-                + c * sums[2 * MAX_COLUMNS + x]
-                + d * sums[3 * MAX_COLUMNS + x]
+                + b * sums[COLUMNS + x]
+                + c * sums[2 * COLUMNS + x]
+                + d * sums[3 * COLUMNS + x]
                 + constant
             )
-            good = sums[4 * MAX_COLUMNS + x] < clip_level
+            good = sums[4 * COLUMNS + x] < clip_level
             out[x, channel] = max(value, np.float32(0)) if good else np.float32(0)
             clipped += not good
     return clipped // 3

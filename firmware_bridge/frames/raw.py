@@ -6,11 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.frames.formats import RUN_PIXELS, RawFormat, parse_format
+from firmware_bridge.frames.decoding import Pixels, sample_cells, unpack
+from firmware_bridge.frames.formats import COMP1_FLOOR, RUN_PIXELS, Packing, RawFormat, parse_format
+from firmware_bridge.frames.grid import CLIP_LEVEL, levels, sampling_grid
+from firmware_bridge.frames.linear import LinearFrame
+from firmware_bridge.frames.sample import Sample
 from firmware_bridge.region import WHOLE, Region
-from firmware_bridge.sensor.shading import Framing
+from firmware_bridge.sensor import REFERENCE_K, Sensor
+from firmware_bridge.sensor.shading import Framing, shading_gains
+from firmware_bridge.support.compiled import read_only
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,3 +80,61 @@ class RawFrame:
     def white(self) -> float:
         """The level at which pixels clip, on the 16-bit scale."""
         return self.white_level or 65536.0 - 2 ** (16 - self.layout.bits)
+
+    def sample(self, sensor: Sensor, area: Region = WHOLE) -> Sample:
+        crop = self.crop if area is WHOLE else self.crop.part(area)
+        layout, black = self.layout, self.black_levels or (sensor.black_level,) * 4
+        if crop.width * self.size[0] < 2 * RUN_PIXELS:  # it may hold no whole run of pixels
+            quads, peaks = self.quads(sensor, crop)
+            cells, clipped, *_ = LinearFrame(quads + (peaks >= CLIP_LEVEL)[..., None]).sample(sensor)
+        else:
+            grid, mixing = sampling_grid(layout, *self.size, crop), levels(layout, black, self.white)
+            cells, count = sample_cells(read_only(self.buffer), int(layout.packing), *grid, *mixing)
+            clipped = 3 * count / cells.size
+        if layout.packing == Packing.COMP1 and min(black) < COMP1_FLOOR:
+            # The OV5647's shadows lie below anything that the format holds, and would all look pink.
+            cells[cells.min(axis=2) < 1.25 * (COMP1_FLOOR - min(black)) / (self.white - min(black))] = 0
+        return Sample(
+            cells, clipped, Framing(self.sensor_area, crop, self.hflip, self.vflip), self.temperature_k
+        )
+
+    def linear_rgb(self, sensor: Sensor, temperature_k: float | None) -> NDArray[np.float32]:
+        """Demosaiced bilinearly."""
+        planes = self._site_planes(sensor, WHOLE)
+        height, width = 2 * planes.shape[1], 2 * planes.shape[2]
+        rgb = np.zeros((height, width, 3), np.float32)
+        for plane, site, channel, share in zip(
+            planes, self.layout.sites, (0, 1, 1, 2), (1, 0.5, 0.5, 1), strict=True
+        ):
+            left, top = 1.25 - site % 2 / 2, 1.25 - site // 2 / 2  # a site lies off its quad's centre
+            box = (left, top, left + width / 2, top + height / 2)
+            padded = Image.fromarray(np.pad(plane * np.float32(share), 1, mode="edge"))
+            rgb[..., channel] += np.asarray(padded.resize((width, height), Image.Resampling.BILINEAR, box))
+        rgb = rgb[self.crop.slices(height, width)]
+        if sensor.tuning:
+            rgb *= shading_gains(
+                sensor.tuning.alsc, rgb.shape[:2], temperature_k or REFERENCE_K, self.framing
+            )
+        return rgb
+
+    def quads(self, sensor: Sensor, part: Region) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """A part of the frame with an RGB pixel for each quad, and each quad's brightest level."""
+        planes = self._site_planes(sensor, part)
+        return np.stack([planes[0], (planes[1] + planes[2]) / 2, planes[3]], -1).clip(0), planes.max(axis=0)
+
+    def unpacked(self) -> Pixels:
+        """(height, width) values at the format's own depth. Black is still included."""
+        return unpack(self.buffer[: self.size[1]], self.layout, self.size[0])
+
+    def _site_planes(self, sensor: Sensor, part: Region) -> NDArray[np.float32]:
+        """(4, rows, columns): R, Gr, Gb and B of the quads, with 0 for black and 1 for white."""
+        width, height = self.size
+        rows, columns = part.slices(height // 2, width // 2)
+        band = unpack(self.buffer[2 * rows.start : 2 * rows.stop], self.layout, 2 * columns.stop)
+        black = np.array(self.black_levels or (sensor.black_level,) * 4, np.float32)
+        sites = [band[site // 2 :: 2, 2 * columns.start + site % 2 :: 2] for site in self.layout.sites]
+        planes = np.array(sites, np.float32)
+        planes *= 2 ** (16 - self.layout.bits)
+        planes -= black[:, None, None]
+        planes /= self.white - black.min()
+        return planes

@@ -13,7 +13,7 @@ from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.frames.formats import RUN_PIXELS
 from firmware_bridge.frames.raw import RawFrame
-from firmware_bridge.frames.rendering import demosaic, site_planes, to_srgb8
+from firmware_bridge.frames.rendering import to_srgb8
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.shading import shading_gains
@@ -66,20 +66,14 @@ class VirtualIsp:
         count, bands = math.ceil(math.prod(frame.size) * crop.height / _BAND_PIXELS), []
         for number in range(count):
             band = replace(frame, crop=crop.part(Region(0, number / count, 1, 1 / count)))
-            linear = self._quads(band)[0] if by_quads else self._demosaiced(band)
+            linear = band.quads(self._sensor, band.crop)[0] if by_quads else self._demosaiced(band)
             bands.append(to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, exposure=1.0))
         return np.asarray(Image.fromarray(np.vstack(bands)).resize(size, Image.Resampling.BILINEAR))
 
     def _statistics(self, frame: RawFrame) -> Floats:
         whole = _thinned(replace(frame, crop=WHOLE), _STATISTICS_WIDTH)
-        cells, peaks = self._quads(whole)
+        cells, peaks = whole.quads(self._sensor, WHOLE)
         return self._shaded(cells * (peaks < _CLIP_LEVEL)[..., None], whole, self.temperature_k)
-
-    def _quads(self, frame: RawFrame) -> tuple[Floats, Floats]:
-        """The crop with a pixel for each quad, and each quad's brightest level."""
-        planes = site_planes(frame, self._sensor, frame.crop)
-        cells = np.stack([planes[0], (planes[1] + planes[2]) / 2, planes[3]], axis=-1)
-        return cells.clip(0), planes.max(axis=0)
 
     def _demosaiced(self, frame: RawFrame) -> Floats:
         """The crop at full size, from just its own rows and a quad on either side."""
@@ -89,7 +83,7 @@ class VirtualIsp:
         buffer = frame.buffer[top : min(rows.stop + 3, height)]
         black = frame.black_levels or (self._sensor.black_level,) * 4
         strip = replace(frame, buffer=buffer, size=(width, len(buffer)), crop=WHOLE, black_levels=black)
-        return demosaic(strip, Sensor.uncalibrated(), None)[rows.start - top : rows.stop - top, columns]
+        return strip.linear_rgb(Sensor.uncalibrated(), None)[rows.start - top : rows.stop - top, columns]
 
     def _shaded(self, linear: Floats, frame: RawFrame, kelvin: float) -> Floats:
         return linear * shading_gains(self._tuning.alsc, linear.shape[:2], kelvin, frame.framing)
@@ -104,7 +98,7 @@ def _thinned(frame: RawFrame, least_width: int) -> RawFrame:
     rows, columns = (
         (np.arange(step // 2, pixels // 2, step)[:, None] * 2 + (0, 1)).ravel() for pixels in (height, width)
     )
-    pixels = unpack(replace(frame, buffer=frame.buffer[rows], size=(width, len(rows))))[:, columns]
+    pixels = unpack(frame.buffer[rows], layout, width)[:, columns]
     words = np.ascontiguousarray(pixels << (16 - layout.bits), "<u2").view(np.uint8)
     size = (len(columns), len(rows))
     return replace(frame, buffer=words, format=f"S{layout.order}16", size=size, white_level=frame.white)

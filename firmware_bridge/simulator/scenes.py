@@ -14,7 +14,6 @@ from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats, Illuminant, log_chro
 from firmware_bridge.errors import InputError, require_extra
 from firmware_bridge.files.images import read_image
 from firmware_bridge.frames.raw import RawFrame
-from firmware_bridge.frames.rendering import demosaic
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import REFERENCE_K, Sensor, lookup
 from firmware_bridge.sensor.locus import MAX_KELVIN, MIN_KELVIN
@@ -77,7 +76,7 @@ class Photograph:
             file = read_image(path)
             image = file.image
             if isinstance(image, RawFrame):
-                image = demosaic(image, file.sensor, None).clip(0)
+                image = image.linear_rgb(file.sensor, None).clip(0)
             step = -(-image.shape[1] // _MAX_PICTURE_SIZE[0])
             return cls.from_linear(image[::step, ::step], light)
         try:

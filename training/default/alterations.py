@@ -6,8 +6,8 @@ import numpy as np
 from numpy import float32 as f32
 
 from awb.estimation.models.cells import Singles
-from awb.estimation.models.predictor import Thumbnail
 from awb.estimation.models.shrinking import shrink
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import kernel
 
 

@@ -8,9 +8,10 @@ from dataclasses import replace
 import numpy as np
 
 from awb.estimation.estimator import Estimator
-from awb.estimation.models.predictor import Predictor, Thumbnail
+from awb.estimation.models.predictor import Predictor
 from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Floats, angle_deg
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import REFERENCE_K, Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.world import View

@@ -11,9 +11,9 @@ from numpy import float32 as f32
 
 from awb.estimation.models.cells import Cells, Singles, describe
 from awb.estimation.models.default_model import MIN_CHANNEL, Settings, pull, setup_of
-from awb.estimation.models.predictor import Thumbnail
 from awb.estimation.models.shrinking import limited
 from firmware_bridge.colour import Floats, log_chroma
+from firmware_bridge.frames.sample import Thumbnail
 from training.default.alterations import degrade, made_hopeless, paste
 from training.default.patch_scenes import SET_NAME as RENDERED
 from training.shots import Ints, Mask, Shots

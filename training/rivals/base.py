@@ -6,8 +6,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from awb.estimation.models.predictor import Prediction, Predictor, Thumbnail
+from awb.estimation.models.predictor import Prediction, Predictor
 from firmware_bridge.colour import Floats, Illuminant
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 
 _LEAST_SHARE = 1e-3

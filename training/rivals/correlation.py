@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from awb.estimation.models.paper_histograms import HistogramSettings, set_bins
-from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats
+from firmware_bridge.frames.sample import Thumbnail
 from training.paper.samples import Samples, as_illuminants, used_bins
 from training.rivals.base import Rival
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Floats
+from firmware_bridge.frames.sample import Thumbnail
 from training.rivals.base import Rival
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from awb.estimation.models.predictor import Prediction, Thumbnail
+from awb.estimation.models.predictor import Prediction
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.stock_awb import DEFAULT_K, stock_estimate
 

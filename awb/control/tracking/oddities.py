@@ -5,13 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from awb.control.tracking.view import SHOT, BlockImage, colour_of, colours, dominant, light_of
-from awb.estimation.estimate import Estimate
-from awb.estimation.estimator import TOO_DARK
+from awb.estimation.estimate import Estimate, Problem
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
-
-STRANGE = "the light is a strong colour, like a laser's or a grow lamp's; to cancel it, measure a grey card"
-PLAIN = "one plain colour fills the picture, which says little about the light"
 
 DARK_LUX = 0.05
 _DARK_LEVEL = 0.008
@@ -23,7 +19,7 @@ def darkness(view: BlockImage, lux: float | None) -> str:
     """Stricter than a single estimate's test, since holding the last gains costs nothing."""
     is_noise = view.grain > (_GRAINY if view.level < _DIM_LEVEL else 3 * _GRAINY)
     dark = view.level < _DARK_LEVEL or is_noise or (lux is not None and 0 <= lux < DARK_LUX)
-    return TOO_DARK if dark else ""
+    return Problem.TOO_DARK if dark else ""
 
 
 def is_ordinary(colour: complex, sensor: Sensor) -> bool:

@@ -10,9 +10,7 @@ from awb.control.tracking.glide import AT_ONCE_S
 from awb.control.tracking.view import colour_of
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
-from awb.estimation.patch import patch_problem
-from awb.estimation.thumbnail import Sample, totals
-from firmware_bridge.colour import Illuminant
+from firmware_bridge.frames.sample import Sample
 
 
 class ReferenceTracker:
@@ -27,16 +25,14 @@ class ReferenceTracker:
         self.problem = ""
 
     def update(self, sample: Sample, elapsed_s: float, lux: float | None) -> float | None:
-        count, *sums = totals(sample.cells)
-        problem = patch_problem([total / max(count, 1) for total in sums], sample.clipped)
-        light = None if problem else Illuminant.from_rgb(sums)
-        jolt = None if light is None or self.light is None else colour_of(light) - self.light
+        estimate = self.estimator.estimate(sample)
+        light = None if estimate.problem else colour_of(estimate.illuminant)
+        jolt = None if light is None or self.light is None else light - self.light
         if not self.gate.admits(jolt, math.inf if self.light is None else elapsed_s):
             return None
-        self.problem = problem
+        self.estimate, self.problem = estimate, estimate.problem
         if light is None:
-            self.estimate = self.estimator.no_estimate(problem)
             return None
-        self.light, self.estimate = colour_of(light), Estimate.of(light, self.estimator.sensor, 1.0)
+        self.light = light
         self.gate.caught_up()
         return AT_ONCE_S if jolt is None or abs(jolt) > 3 * NOTICEABLE else None

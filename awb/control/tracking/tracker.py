@@ -16,9 +16,9 @@ from awb.control.tracking.evidence import Evidence, plainness
 from awb.control.tracking.gate import SLOW_FRAME_S, Gate
 from awb.control.tracking.glide import AT_ONCE_S, GENTLY_S, QUICKLY_S, SMOOTHLY_S
 from awb.control.tracking.view import BlockImage, Blocks, colour_of, dominant, light_of
-from awb.estimation.estimate import Estimate
+from awb.estimation.estimate import Estimate, Problem
 from awb.estimation.estimator import Estimator, exposure_problem
-from awb.estimation.thumbnail import Sample
+from firmware_bridge.frames.sample import Sample
 
 _AVERAGED_FRAMES = 8
 _REST_S = 0.2  # between full estimates of a changing subject
@@ -105,9 +105,7 @@ class Tracker:
             self._news += place.background.follow(view, match)
             place.light += match.drift
             pace_s = self._stay(place, frame)
-        elif (
-            self.problem in (oddities.STRANGE, oddities.PLAIN) and self._time_s < self._estimated_s + _REST_S
-        ):
+        elif self.problem in (Problem.STRANGE, Problem.PLAIN) and self._time_s < self._estimated_s + _REST_S:
             return None
         else:
             change, step = place.background.explain(view, match) if place else (Change.VIEW, 0j)
@@ -154,7 +152,7 @@ class Tracker:
             return self._start_over(frame, new, afresh=True)
         if not oddities.is_ordinary(place.light + step, self.estimator.sensor):
             # A small step leads off the locus only if the light was wrong before it.
-            return self._start_over(frame, new) if abs(step) < 0.3 else self._hold(oddities.STRANGE)
+            return self._start_over(frame, new) if abs(step) < 0.3 else self._hold(Problem.STRANGE)
         place.light, place.background, self.problem = (
             place.light + step,
             Background(frame.view.blocks, shift),
@@ -191,8 +189,8 @@ class Tracker:
     ) -> float | None:
         """A view that shares nothing with the last."""
         if self._is_strange(frame.view):
-            return self._hold(oddities.STRANGE)
-        old, pace_s = self._place, SMOOTHLY_S * 0.8 if self.problem == oddities.STRANGE else AT_ONCE_S
+            return self._hold(Problem.STRANGE)
+        old, pace_s = self._place, SMOOTHLY_S * 0.8 if self.problem == Problem.STRANGE else AT_ONCE_S
         if old and not (afresh or self.infrared):
             known, values = old.evidence.quality, frame.view.colours
             is_plain = max(plainness(values, old.light), dominant(values)[1] - 0.2) > 0.7
@@ -201,7 +199,7 @@ class Tracker:
                 and abs(new.light - self._usual) > max(abs(old.light - self._usual), 0.6) + 0.3
             )
             if is_plain and (is_unlikely or new.quality < min(known, 0.3)):
-                return self._hold(oddities.PLAIN)
+                return self._hold(Problem.PLAIN)
             if not old.is_remembered or new.quality < min(known / 2, _POOR):
                 new, same_light = new.after(old.light, known)
                 # A moving camera sees a new view in every frame; in it, a lamp shows as a jolt of all colours.

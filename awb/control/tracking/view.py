@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import Illuminant
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import kernel
 
 # (4, blocks), with the planes below. SLOPE is the change of brightness along the row, which mains flicker

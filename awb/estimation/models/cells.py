@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32 as f32
 from numpy.typing import NDArray
 
-from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import inlined, kernel
 
 Singles = NDArray[np.float32]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import msgspec
@@ -18,10 +19,11 @@ import numpy as np
 from awb.estimation.models.cells import Singles, describe
 from awb.estimation.models.histograms import FEATURE_VERSION, feature_count, fill_histograms
 from awb.estimation.models.model_file import ModelFile, broken_model
-from awb.estimation.models.predictor import Prediction, Thumbnail
+from awb.estimation.models.predictor import Prediction
 from awb.estimation.models.shrinking import limited
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 
 # Balanced RGB to linear sRGB for an average camera, whose RGB is the common space.
@@ -107,8 +109,9 @@ class Cascade:
         self.settings, self.regress = settings, regress
         self.setup = lru_cache(maxsize=16)(lambda sensor: setup_of(sensor, settings))
 
-    def check_sensor(self, sensor: Sensor) -> None:
+    def check_sensor(self, sensor: Sensor) -> str | None:
         self.setup(sensor)
+        return None
 
     def predict(self, thumbnail: Thumbnail, sensor: Sensor, lux: float | None) -> Prediction:
         setup = self.setup(sensor)
@@ -162,6 +165,24 @@ class DefaultModel(Cascade):
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base
             raise broken_model(file.source, "its graph does not match its metadata") from error
         super().__init__(settings, regress)
+        self._file = file
+
+    def check_sensor(self, sensor: Sensor) -> str | None:
+        """A model that was adapted, or fitted to one camera alone, is meant for that camera."""
+        setup, record = self.setup(sensor), self._file.metadata.provenance
+        names = {title.rpartition("/")[2] for title in record.get("adaptation", record).get("images", ())}
+        if self.settings.adaptation:
+            suits = setup.adaptation is not None
+        elif len(self.settings.cameras) == 1:
+            suits = setup.camera is not None
+        else:
+            suits = sensor.name in names
+        if suits or len(names) != 1:
+            return None
+        return (
+            f"the model {Path(self._file.source).name} was made for {names.pop()}, but this is {sensor.name} "
+            "with another calibration: make one for this camera, or use the default model"
+        )
 
 
 def pull(lux: float | None) -> float:

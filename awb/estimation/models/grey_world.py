@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from awb.estimation.models.predictor import Prediction, Thumbnail
-from awb.estimation.thumbnail import totals
+from awb.estimation.models.predictor import Prediction
 from firmware_bridge.colour import Illuminant
+from firmware_bridge.frames.sample import Thumbnail, totals
 from firmware_bridge.sensor import Sensor
 
 _CONFIDENCE = 0.4  # it has no way to judge itself, so always that of a middling estimate

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import inlined, kernel
 
 CHROMATICITY_STEPS = 50

@@ -7,9 +7,10 @@ import numpy as np
 
 from awb.estimation.models.model_file import ModelFile, broken_model
 from awb.estimation.models.paper_histograms import NO_REGION, Bins, HistogramSettings, set_bins
-from awb.estimation.models.predictor import Prediction, Thumbnail
+from awb.estimation.models.predictor import Prediction
 from firmware_bridge.colour import Illuminant, angle_deg
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 
 INPUT, OUTPUT = "bins", "chromaticity"

@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
-
 from firmware_bridge.colour import Illuminant
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
-
-# (rows, columns, 3) linear sensor RGB, C-contiguous, of at most 4,096 cells. Every value is finite and in
-# [0, 1); a cell that is all zero is masked, and any other may still have a channel at zero.
-Thumbnail = NDArray[np.float32]
 
 
 class Prediction(NamedTuple):
@@ -21,8 +15,8 @@ class Prediction(NamedTuple):
 
 
 class Predictor(Protocol):
-    def check_sensor(self, sensor: Sensor) -> None:
-        """Raise InputError if this predictor can't serve `sensor`."""
+    def check_sensor(self, sensor: Sensor) -> str | None:
+        """Raise InputError if this predictor can't serve `sensor`. Return a sentence if it was made for another."""
 
     def predict(self, thumbnail: Thumbnail, sensor: Sensor, lux: float | None) -> Prediction:
         """The light of a thumbnail that has at least one unmasked cell. Safe to call from several threads."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy import float32 as f32
 
-from awb.estimation.models.predictor import Thumbnail
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import inlined, kernel
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from awb.control.status import Status
-from awb.estimation.models.predictor import Thumbnail
 from firmware_bridge.colour import log_chroma
+from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
 
 BINS = 48

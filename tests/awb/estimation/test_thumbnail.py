@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from awb.estimation.patch import patch_colour
+from awb.estimation.area import Metering
+from awb.estimation.estimator import Estimator
+from awb.estimation.metering import Meter
 from awb.estimation.thumbnail import make_thumbnail, sample
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import InputError
@@ -17,6 +19,10 @@ from tests.photographs import enlarged, view
 from tests.raw_reference import FORMATS, decode
 
 PLAIN = Sensor.uncalibrated()
+
+
+def patch_colour(image, sensor, patch):
+    return Meter(Estimator(sensor), Metering(grey=patch)).measure(image).illuminant
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -38,7 +44,7 @@ def test_raw_cells_equal_plain_numpy(name):
     clipped = np.max(sites, axis=(0, 2, 4)) >= 0.98 * frame.white // step * step
     expected[clipped] = 0
 
-    cells, share = sample(frame, PLAIN)
+    cells, share, *_ = sample(frame, PLAIN)
     np.testing.assert_allclose(cells, expected, atol=1e-6)
     assert 0 < share == clipped.mean() < 1
 
@@ -84,7 +90,7 @@ def test_arrays_lose_clipped_and_non_finite_cells(dtype, factor):
     image[0, :5, 1] = np.nan, np.inf, -np.inf, 1.0, 7.0
     image[1, 0] = 0
     expected[0, :5] = expected[1, 0] = 0
-    cells, clipped = sample(enlarged(image, factor), PLAIN)
+    cells, clipped, *_ = sample(enlarged(image, factor), PLAIN)
     np.testing.assert_allclose(cells, expected, rtol=1e-5)
     assert clipped == 2 / (48 * 64)
 
@@ -104,11 +110,14 @@ def test_what_is_not_an_image_is_refused(image):
         make_thumbnail(image, PLAIN)
 
 
-def test_a_patch_smaller_than_a_cell_is_measured_from_its_own_pixels():
+@pytest.mark.parametrize(("left", "width"), [(0, 10), (2, 10), (6, 4), (2, 16), (6, 30)])
+def test_a_patch_smaller_than_a_cell_is_measured_from_its_own_pixels(left, width):
     rgb = np.full((960, 1280, 3), 0.8)
-    rgb[480:490, 320:330] = 0.2, 0.4, 0.1
+    rgb[480:490, 320 + left : 320 + left + width] = 0.2, 0.4, 0.1
     frame = replace(encode_rgb(rgb, "SBGGR10_CSI2P"), crop=Region(0.25, 0.5, 0.5, 0.5))
-    assert angle_deg(patch_colour(frame, PLAIN, Region(0, 0, 10 / 640, 10 / 480)), (2, 4, 1)) < 0.1
+    assert (
+        angle_deg(patch_colour(frame, PLAIN, Region(left / 640, 0, width / 640, 10 / 480)), (2, 4, 1)) < 0.1
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,8 +9,7 @@ from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ReadOptions, list_images, read_image
 from firmware_bridge.files.raw import read_raw
-from firmware_bridge.frames.decoding import unpack
-from firmware_bridge.frames.rendering import demosaic, render
+from firmware_bridge.frames.rendering import render
 from tests.raw_reference import CANON_5D, ORDERS, write_dng
 
 _Y, _X = np.mgrid[0:1:48j, 0:1:64j]
@@ -24,7 +23,7 @@ def test_a_dng_comes_back_the_right_way_up(tmp_path, order, orientation, turns):
     np.testing.assert_allclose(file.sensor.xyz_to_camera, CANON_5D)
     inner = np.s_[2:-2, 2:-2]
     np.testing.assert_allclose(
-        demosaic(file.image, file.sensor, None)[inner], np.rot90(RAMPS, turns)[inner], atol=1e-3
+        file.image.linear_rgb(file.sensor, None)[inner], np.rot90(RAMPS, turns)[inner], atol=1e-3
     )
 
 
@@ -44,7 +43,7 @@ def test_a_pi_dng_that_is_read_in_place_equals_libraws_reading(data, tmp_path):
         with rawpy.imread(str(path)) as raw:
             assert tags.plain.order == "".join("RGBG"[colour] for colour in raw.raw_pattern.ravel())
             assert (frame.black_levels, frame.white) == (tuple(raw.black_level_per_channel), raw.white_level)
-            np.testing.assert_array_equal(unpack(frame), raw.raw_image_visible)
+            np.testing.assert_array_equal(frame.unpacked(), raw.raw_image_visible)
 
 
 def test_png_and_tiff_keep_all_their_bits(tmp_path):

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.frames.formats import parse_format
 from firmware_bridge.frames.raw import RawFrame
 from tests.raw_reference import FORMATS, decode
@@ -25,12 +24,12 @@ def test_unpack_equals_plain_numpy_at_any_size_and_stride(name):
     random = np.random.default_rng(len(name))
     for width in (8, 4104, *random.integers(8, 200, 8)):
         frame = random_frame(random, name, int(width), int(random.integers(2, 12)), int(random.integers(9)))
-        np.testing.assert_array_equal(unpack(frame), decode(frame))
+        np.testing.assert_array_equal(frame.unpacked(), decode(frame))
 
 
 def test_comp1_known_blocks():
     buffer = np.frombuffer(bytes.fromhex("00020281 9101fa7c 42064121 47238a46"), np.uint8).reshape(2, 8)
-    assert unpack(RawFrame(buffer, "RGGB_PISP_COMP1", (8, 2))).tolist() == [
+    assert RawFrame(buffer, "RGGB_PISP_COMP1", (8, 2)).unpacked().tolist() == [
         [4096, 8320, 4096, 8448, 4096, 8448, 4096, 8320],
         [55296, 2304, 53248, 50176, 55296, 15616, 49152, 11264],
     ]
@@ -80,7 +79,7 @@ def read_frames_between_guard_pages():
             buffer = memory[start : start + height * stride].reshape(height, stride)
             frame = RawFrame(buffer, name, (width, height), crop=(*corner, *size))
             assert make_thumbnail(frame, sensor).size > 0
-            assert unpack(frame).sum() >= 0
+            assert frame.unpacked().sum() >= 0
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")

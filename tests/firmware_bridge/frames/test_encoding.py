@@ -3,7 +3,6 @@ import pytest
 
 from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import angle_deg
-from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.frames.encoding import encode_rgb, pack
 from firmware_bridge.frames.formats import parse_format
 from firmware_bridge.frames.raw import RawFrame
@@ -28,7 +27,7 @@ def test_lossless_formats_round_trip(name, width, multiple):
     )
     buffer = pack(pixels, name, multiple)
     assert buffer.shape[1] % multiple == 0
-    assert np.array_equal(unpack(RawFrame(buffer, name, (width, 6))), pixels)
+    assert np.array_equal(RawFrame(buffer, name, (width, 6)).unpacked(), pixels)
 
 
 def test_csi2_bytes_are_laid_out_as_the_standard_says():
@@ -43,7 +42,7 @@ def test_csi2_bytes_are_laid_out_as_the_standard_says():
 
 def test_our_comp1_decoder_equals_picamera2s_on_random_bytes():
     buffer = np.random.default_rng(0).integers(256, size=(512, 2048), dtype=np.uint8)
-    assert np.array_equal(unpack(RawFrame(buffer, COMP1, (2048, 512))), picamera2_decodes(buffer))
+    assert np.array_equal(RawFrame(buffer, COMP1, (2048, 512)).unpacked(), picamera2_decodes(buffer))
 
 
 @pytest.mark.parametrize(("spread", "worst"), [(100, 64), (3000, 256), (30000, 256)])

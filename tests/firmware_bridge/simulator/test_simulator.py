@@ -9,8 +9,7 @@ from PIL import Image
 from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.errors import CameraError, InputError
-from firmware_bridge.frames.decoding import unpack
-from firmware_bridge.frames.rendering import demosaic, to_srgb8
+from firmware_bridge.frames.rendering import to_srgb8
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
@@ -84,7 +83,7 @@ def test_a_large_picture_has_no_seams():
     isp = VirtualIsp(SENSOR)
     isp.set_gains(GAINS)
     whole = to_srgb8(
-        demosaic(frame, SENSOR, isp.temperature_k), GAINS, SENSOR.to_srgb(isp.temperature_k), 1.0
+        frame.linear_rgb(SENSOR, isp.temperature_k), GAINS, SENSOR.to_srgb(isp.temperature_k), 1.0
     )
     banded = isp.picture(frame, GAINS, whole.shape[1::-1])
     assert abs(banded.astype(int) - whole).max() <= 2
@@ -95,7 +94,7 @@ def test_noise_follows_the_light_and_pixels_clip():
     flat = replace(view(), image=np.full((1, 1, 3), 0.4))
 
     def pixels(**changes):
-        return unpack(Imager(sensor).expose(replace(flat, **changes), mode)) / 4095
+        return Imager(sensor).expose(replace(flat, **changes), mode).unpacked() / 4095
 
     assert pixels().std() == pytest.approx(np.sqrt(0.4 / 6000), rel=0.05)
     assert pixels(exposure=1 / 4, gain=4).std() == pytest.approx(2 * pixels().std(), rel=0.05)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import awb
-from awb.estimation.measuring import measure
+from awb.estimation.area import Metering
+from awb.estimation.metering import Meter
 from awb.simulation.scenarios import between
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.simulator.imager import Imager
@@ -29,7 +30,7 @@ def colourfulness(rig):
 def test_a_bird_box_is_neutral_by_day_and_grey_under_its_lamp():
     rig = Rig(noir("daylight"), sensor=NOIR)
     rig.run(0.3)
-    card = measure(rig.camera.last_capture.raw, awb.Estimator(NOIR), awb.Settings(grey=GREY_CARD))
+    card = Meter(awb.Estimator(NOIR), Metering(grey=GREY_CARD)).measure(rig.camera.last_capture.raw)
     rig.loop.save_profile("day", awb.Settings(gains=card.gains))
 
     config = {"profiles": {"night": {"infrared": True}}, "day_night": {"day": "day", "night": "night"}}

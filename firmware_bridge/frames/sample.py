@@ -1,0 +1,86 @@
+"""The thumbnail: all that is kept of a frame, at a cost that does not grow with its size."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_bridge.colour import Illuminant
+from firmware_bridge.sensor import REFERENCE_K, Sensor
+from firmware_bridge.sensor.shading import Framing, shading_gains
+from firmware_bridge.support.compiled import kernel
+
+ROWS, COLUMNS = 48, 64
+MAX_CELLS = 4096
+
+_SHADING_STEP_K = 50
+_BELOW_ONE = np.float32(0.999)
+
+# (rows, columns, 3) linear sensor RGB, C-contiguous, of at most 4,096 cells. Every value is finite and in
+# [0, 1); a cell that is all zero is masked, and any other may still have a channel at zero.
+Thumbnail = NDArray[np.float32]
+
+
+class Sample(NamedTuple):
+    """A thumbnail, and what it can't show."""
+
+    cells: Thumbnail
+    clipped: float  # the share of cells that were masked for being too bright
+    framing: Framing | None = None  # while the lens's shading is still in the cells
+    temperature_k: float | None = None  # by which the ISP chose its shading table
+
+    def shaded(self, sensor: Sensor, temperature_k: float | None = None) -> Sample:
+        """With the lens's shading corrected. This needs no buffer, so it can be left to another thread."""
+        if self.framing is None or sensor.tuning is None:
+            return self
+        temperature_k = temperature_k or self.temperature_k
+        cells = self._corrected(sensor, temperature_k or REFERENCE_K)
+        if not temperature_k and sensor.locus:
+            # The picture's mean colour is near enough to its light to choose a table.
+            _, r, g, b = totals(cells)
+            if min(r, g, b) > 0:
+                cells = self._corrected(sensor, sensor.locus.temperature_and_tint(Illuminant(r, g, b))[0])
+        return Sample(cells, self.clipped)
+
+    def _corrected(self, sensor: Sensor, kelvin: float) -> Thumbnail:
+        return _multiply(
+            self.cells, _shading(sensor, self.cells.shape, self.framing, round(kelvin / _SHADING_STEP_K))
+        )
+
+
+@lru_cache(maxsize=32)
+def _shading(sensor: Sensor, shape: tuple[int, ...], framing: Framing, steps: int) -> NDArray[np.float32]:
+    assert sensor.tuning
+    return shading_gains(sensor.tuning.alsc, shape[:2], steps * _SHADING_STEP_K, framing)
+
+
+@kernel
+def totals(cells: Thumbnail) -> tuple[int, float, float, float]:
+    """The number of unmasked cells, and the sums of R, G and B."""
+    flat = cells.reshape(-1)
+    count = 0
+    red = green = blue = np.float32(0)
+    for i in range(len(flat) // 3):
+        r, g, b = flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]
+        count += r + g + b > 0
+        red, green, blue = red + r, green + g, blue + b
+    return count, float(red), float(green), float(blue)
+
+
+@kernel
+def _multiply(cells: Thumbnail, gains: NDArray[np.float32]) -> Thumbnail:
+    """Apply shading gains, and dim the whole picture if they would lift a cell to 1."""
+    out = np.empty_like(cells)
+    flat, factors, result = cells.reshape(-1), gains.reshape(-1), out.reshape(-1)
+    bits, peak = result.view(np.int32), np.int32(0)
+    for i in range(len(flat)):
+        result[i] = flat[i] * factors[i]
+    for i in range(len(flat)):
+        peak = max(peak, bits[i])  # positive floats sort as their bits do, and integers vectorise
+    brightest = np.int32(peak).view(np.float32)
+    if brightest > _BELOW_ONE:
+        result *= _BELOW_ONE / brightest
+    return out
