@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from platformdirs import user_config_path
 
-from awb.control.settings import Settings
+from awb.control.layers import Layer, Layers
+from awb.control.settings import Changes, Settings, checked_changes
+from awb.control.status import Origin
+from awb.stored.names import name_key
 from awb.validation import convert
 from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
@@ -62,30 +65,74 @@ class TimelapseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     format: Literal["jpg", "png"] = "jpg"
 
 
-class Config(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ConfigFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None
     # A grey card's raw RGB in daylight, in place of the tuning's.
     white: tuple[float, float, float] | None = None
-    profile: str | None = None  # to start with, in place of `balance`
-    balance: Settings = Settings()
-    profiles: dict[str, Settings] = {}
+    profile: str | None = None  # laid over `balance`, unless another is in force
+    balance: Changes = {}
+    profiles: dict[str, Changes] = {}
     day_night: DayNight | None = None
     camera: CameraSettings = CameraSettings()
     web: WebSettings = WebSettings()
     video: VideoSettings = VideoSettings()
     timelapse: TimelapseSettings | None = None
 
+    def __post_init__(self) -> None:
+        tables = {"balance": self.balance} | {
+            f"profiles.{name}": table for name, table in self.profiles.items()
+        }
+        seen: dict[str, str] = {}
+        for title, table in tables.items():
+            if (twin := seen.setdefault(name_key(title), title)) != title:
+                raise InputError(
+                    f"[{twin}] and [{title}] are one name, since letter case does not count: rename one"
+                )
+            try:
+                Settings(**table)
+            except InputError as error:
+                raise InputError(f"[{title}]: {error}") from None
+
+    @property
+    def named_profiles(self) -> dict[str, str]:
+        """The profiles that it relies on, by the key that names each."""
+        rule = self.day_night
+        names = {
+            "profile": self.profile,
+            "day_night.day": rule and rule.day,
+            "day_night.night": rule and rule.night,
+        }
+        return {key: name for key, name in names.items() if isinstance(name, str)}
+
+
+class Config(ConfigFile, frozen=True, kw_only=True):
+    """The file, and what the user said on top of it as options or arguments."""
+
+    path: str | None = None
+    said: Changes = {}
+    chosen: str | None = None  # a profile
+
+    @property
+    def layers(self) -> Layers:
+        return Layers(Layer(Origin.CONFIGURATION, self.balance))
+
+    @property
+    def settings(self) -> Settings:
+        """For work without a live camera, where only the file's own profiles count."""
+        profiles = {name_key(name): table for name, table in self.profiles.items()}
+        profile = Layer(
+            Origin.CONFIGURED_PROFILE, profiles.get(name_key(self.chosen or self.profile or ""), {})
+        )
+        return self.layers.with_profile(profile).changed(self.said).decide().settings
+
     def calibrated(self, sensor: Sensor) -> Sensor:
         """The sensor, with the user's measured white if there is one."""
         return sensor.with_white(self.white) if self.white else sensor
 
     def overridden(self, settings: Mapping[str, Any], **others: Any) -> Config:
-        """With a caller's own settings, in place of any profile, and its `others` that are not None."""
+        """With a caller's own settings, and its `others` that are not None."""
         others = {name: value for name, value in others.items() if value is not None}
-        if settings and "profile" in others:
-            raise InputError(f"a profile is a whole set of settings: leave out it or {', '.join(settings)}")
-        profile = None if settings else self.profile
-        return replace(self, balance=self.balance.changed(settings), **{"profile": profile} | others)
+        return replace(self, said=self.said | checked_changes(settings), **others)
 
 
 def camera_key(source: str | int) -> str:
@@ -104,9 +151,12 @@ def default_config(source: str | int) -> Path | None:
     """A Pi camera's own file, if it has one. A simulator or a replay must never use a real camera's outputs."""
     if not (number := camera_key(source)).isdecimal():
         return None
+    return next((path for folder in config_folders() if (path := folder / f"{number}.toml").exists()), None)
+
+
+def config_folders() -> list[Path]:
     chosen = os.environ.get("AWB_CONFIG_DIR")
-    folders = [Path(chosen)] if chosen else [user_config_path("pi-awb"), Path("/etc/pi-awb")]
-    return next((path for folder in folders if (path := folder / f"{number}.toml").exists()), None)
+    return [Path(chosen)] if chosen else [user_config_path("pi-awb"), Path("/etc/pi-awb")]
 
 
 def read_config(path: Path) -> Config:
@@ -117,7 +167,8 @@ def read_config(path: Path) -> Config:
         document = tomllib.loads(path.read_text("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8 ({error}): correct that line") from error
-    return _anchored(convert(document, Config, str(path)), path.absolute().parent)
+    config = Config(**asdict(convert(document, ConfigFile, str(path))), path=str(path.resolve()))
+    return _anchored(config, path.absolute().parent)
 
 
 def _anchored(config: Config, folder: Path) -> Config:

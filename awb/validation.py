@@ -13,6 +13,7 @@ from msgspec import inspect
 from firmware_bridge.errors import InputError
 
 T = TypeVar("T")
+_Table = inspect.StructType | inspect.TypedDictType
 
 
 def convert(values: object, kind: type[T], source: str = "") -> T:
@@ -45,7 +46,7 @@ def _tidy(value: Any, kind: inspect.Type, path: str) -> Any:
     if isinstance(kind, inspect.UnionType):
         kinds = [option for option in kind.types if not isinstance(option, inspect.NoneType)]
         return _tidy(value, kinds[0], path) if len(kinds) == 1 else value
-    if isinstance(kind, inspect.StructType) and isinstance(value, Mapping):
+    if isinstance(kind, _Table) and isinstance(value, Mapping):
         return _tidy_table(value, kind, path)
     if isinstance(kind, inspect.DictType) and isinstance(value, Mapping):
         return {key: _tidy(item, kind.value_type, f"{path}.{key}") for key, item in value.items()}
@@ -66,7 +67,7 @@ def _tidy(value: Any, kind: inspect.Type, path: str) -> Any:
     return value
 
 
-def _tidy_table(values: Mapping[str, Any], kind: inspect.StructType, path: str) -> dict[str, Any]:
+def _tidy_table(values: Mapping[str, Any], kind: _Table, path: str) -> dict[str, Any]:
     fields = {field.encode_name: field.type for field in kind.fields}
     tidied = {}
     for key, value in values.items():
@@ -75,8 +76,7 @@ def _tidy_table(values: Mapping[str, Any], kind: inspect.StructType, path: str) 
             homes = [
                 table
                 for table, inner in fields.items()
-                if name in [f.encode_name for f in getattr(inner, "fields", ())]
-                and isinstance(inner, inspect.StructType)
+                if isinstance(inner, _Table) and name in [field.encode_name for field in inner.fields]
             ]
             cure = f"put it under [{homes[0]}]" if homes else nearest(name, fields)
             raise InputError(f"unknown setting {key!r}{f' in [{path}]' if path else ''}: {cure}")

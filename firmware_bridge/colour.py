@@ -53,8 +53,11 @@ class Gains(NamedTuple):
 
     @classmethod
     def checked(cls, pair: ArrayLike) -> Gains:
-        """Refuse zero (which libcamera reads as "automatic"), negative and non-finite gains."""
-        return cls(*_positive(pair, 2, "the red and blue gains"))
+        """Refuse zero (which libcamera reads as "automatic"), negative and non-finite gains, and absurd ones."""
+        gains = cls(*_positive(pair, 2, "the red and blue gains"))
+        if not 1e-6 <= min(gains) <= max(gains) <= 1e6:
+            raise InputError(f"no light needs gains of {pair!r}: most lie between 1 and 4")
+        return gains
 
     @property
     def illuminant(self) -> Illuminant:

@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import awb.cli
 import training.cli
@@ -57,7 +58,7 @@ def test_python_example(pi, code, tmp_path, monkeypatch):
 @pytest.mark.parametrize("text", examples("toml"))
 def test_configuration_example(text, tmp_path):
     (tmp_path / "awb.toml").write_text(text)
-    assert read_config(tmp_path / "awb.toml") != awb.config.Config()
+    assert replace(read_config(tmp_path / "awb.toml"), path=None) != awb.config.Config()
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)

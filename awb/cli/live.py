@@ -63,10 +63,10 @@ def service_of(config: Config) -> Client | None:
 
     if (entry := holder(config.camera.source)) is None:
         return None
-    from awb.service.waiting import patience_s
+    from awb.live.pulse import Pulse
     from awb.service.web.client import TIMEOUT_S, Client
 
-    return Client(entry, TIMEOUT_S + patience_s(config.camera))
+    return Client(entry, TIMEOUT_S + Pulse(config.camera).patience_s)
 
 
 def as_options(args: argparse.Namespace, names: tuple[str, ...]) -> str:
@@ -99,15 +99,18 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
         return
 
     from awb.live.balance import Balance
-    from awb.service.waiting import patience_s, wait_until_ready
+    from awb.live.waiting import wait_until_ready
 
+    # A saved profile that the configuration names may be the one that is about to be measured.
     config = replace(
-        config, profile=None, day_night=None
-    )  # they may name the profile that is about to be saved
-    with closing(open_for_a_moment(args, config)) as camera, Balance(camera, config) as balance:
+        config, profile=config.profile if config.profile in config.profiles else None, day_night=None
+    )
+    with (
+        closing(open_for_a_moment(args, config)) as camera,
+        Balance(camera, config, remember=False) as balance,
+    ):
         camera.start()
-        wait_until_ready(camera, balance, SETTLE_S)
-        balance.patience_s = patience_s(config.camera)
+        wait_until_ready(camera, balance.statuses, SETTLE_S)
         yield balance
 
 

@@ -127,7 +127,7 @@ def config_from(args: argparse.Namespace) -> Config:
     """The configuration file, if any, with the options that were given laid over it."""
     config = read_config(args.config) if getattr(args, "config", None) else Config()
     camera = convert(msgspec.structs.asdict(config.camera) | given(args, _CAMERA_KEYS), type(config.camera))
-    others = given(args, ("model", "profile", "white"))
+    others = given(args, ("model", "white")) | {"chosen": getattr(args, "profile", None)}
     return config.overridden(given(args, Settings.__struct_fields__), camera=camera, **others)
 
 

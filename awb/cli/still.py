@@ -14,6 +14,7 @@ from awb.cli import live, options
 from awb.cli.output import print_error, print_json
 from awb.config import Config
 from awb.control.settings import Settings
+from awb.control.status import State
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import AwbError
 from firmware_bridge.support.command import describe
@@ -69,7 +70,7 @@ def _through_service(args: argparse.Namespace, client: Client) -> Taken:
     if ignored := live.as_options(args, _NOT_FOR_A_SERVICE):
         print_error(f"awb run has the camera, so the picture has its settings: stop it to use {ignored}")
     deadline_s = time.monotonic() + args.timeout
-    while (status := status_from(client.get("status"))).state in ("starting", "settling"):
+    while (status := status_from(client.get("status"))).is_worth_waiting:
         if time.monotonic() >= deadline_s:
             break
         time.sleep(0.1)
@@ -79,7 +80,8 @@ def _through_service(args: argparse.Namespace, client: Client) -> Taken:
 
 
 def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
-    from awb.service.waiting import patience_s, wait_until_ready
+    from awb.live.pulse import Pulse
+    from awb.live.waiting import wait_until_ready
     from firmware_bridge.frames.rendering import save_picture
 
     config = replace(config, camera=replace(config.camera, still=True))
@@ -88,13 +90,12 @@ def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
         if balance := _balanced(camera, config):
             parts.enter_context(balance)
         camera.start()
-        wait_until_ready(camera, balance, args.timeout)
-        picture = camera.take_picture(patience_s(config.camera) + args.timeout)
+        wait_until_ready(camera, balance.statuses if balance else None, args.timeout)
+        picture = camera.take_picture(Pulse(config.camera).patience_s + args.timeout)
         # After a long exposure, this frame's estimate is all that the next run will have to go on.
-        deadline_s = time.monotonic() + _JUDGING_S
-        while balance and balance.status.state == "starting" and time.monotonic() < deadline_s:
-            time.sleep(0.01)
-        status = balance.status if balance else None
+        status = (
+            balance.statuses.wait_for(lambda s: s.state != State.STARTING, _JUDGING_S) if balance else None
+        )
     save_picture(picture.pixels, args.output)  # once the camera's buffers are free
     return Taken(picture.gains, status)
 

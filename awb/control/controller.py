@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import math
+from enum import Enum, auto
+from typing import NamedTuple
 
-from awb.control.settings import PRESETS, Settings
-from awb.control.status import State, Status
+from msgspec.structs import replace
+
+from awb.control.layers import Layers
+from awb.control.settings import Settings, checked_changes
+from awb.control.status import Source, State, Status
 from awb.control.tracking.glide import AT_ONCE_S, SMOOTHLY_S, Glide
 from awb.control.tracking.reference import ReferenceTracker
 from awb.control.tracking.tracker import Memory, Tracker
 from awb.control.tracking.view import colour_of, light_of
+from awb.estimation.area import Metering
+from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
 from awb.estimation.metering import Meter
 from firmware_bridge.colour import Gains
 from firmware_bridge.frames.interface import Image
 from firmware_bridge.frames.sample import Sample
-from firmware_bridge.sensor import REFERENCE_K, Sensor
+from firmware_bridge.sensor import REFERENCE_K
 from firmware_bridge.sensor.locus import MAX_TINT
 
 GAIN_LIMITS = (0.1, 15.9)  # what every Pi's ISP applies as asked
@@ -23,12 +30,40 @@ GAIN_LIMITS = (0.1, 15.9)  # what every Pi's ISP applies as asked
 _DEADBAND = 0.003  # a tenth of a degree: smaller moves are not worth a write
 _SETTLED = 0.015
 _FRAME_S = 1 / 30  # stands in for the gap between two frames when the clock is broken
+_HELD = {
+    Source.LOCK: (State.LOCKED, "the gains stay until they are unlocked"),
+    Source.FIXED: (State.MANUAL, "the light was given, not measured"),
+    Source.CARD: (State.MANUAL, "held on the card that was measured"),
+    Source.APPLICATION: (State.YIELDED, "the application set its own colour controls: unlock to take over"),
+}
+
+
+class Basis(Enum):
+    """What the gains rest on."""
+
+    NOTHING = auto()
+    MEMORY = auto()  # an earlier run's, which the first frame replaces
+    THIS_RUN = auto()
+
+
+class Sighting(NamedTuple):
+    """What the tracker made of a frame."""
+
+    meter: Meter
+    estimate: Estimate
+    light: complex | None = None
+    problem: str = ""
+    advice: str = ""
+    infrared: bool = False
+    stray_frames: int = 0
+    pace_s: float | None = None
+    elapsed_s: float = math.inf
 
 
 class Controller:
     """
-    >>> import numpy as np
-    >>> controller = Controller(Estimator(Sensor.named("imx708")))
+    >>> import numpy as np, awb
+    >>> controller = Controller(Estimator(awb.Sensor.named("imx708")))
     >>> print(controller.update(np.zeros((48, 64, 3)), time_s=0.0).state)
     holding
     """
@@ -40,89 +75,143 @@ class Controller:
         gain_limits: tuple[float, float] = GAIN_LIMITS,
     ) -> None:
         self.estimator, self._gain_limits = estimator, gain_limits
-        self.settings = Settings()
-        self.tracker: Tracker | ReferenceTracker = Tracker(estimator)
-        self.has_gains = False  # whether the gains rest on anything: a frame, a setting or a memory
-        self._no_estimate = estimator.no_estimate("no frame has been judged yet")
-        self._glide = Glide(colour_of(self._no_estimate.illuminant))
-        self._fixed: Gains | None = None
-        self._locked = self._following = False
+        self.layers = Layers()
+        self.decision = self.layers.decide()
+        self.basis = Basis.NOTHING
         self._last_s: float | None = None
         self._first_gap_s = math.inf
-        self._publish(self._no_estimate.gains)
-        self.configure(settings or self.settings)
+        self.start_tracking(Metering())
+        self.start_from(self.sighting.estimate.gains)
+        self.configure(settings or Settings())
+
+    @property
+    def settings(self) -> Settings:
+        return self.decision.settings
 
     def configure(self, settings: Settings) -> Status:
-        """Change the settings. Fixed gains apply at once; back in automatic, the gains glide."""
-        new, old, sensor = Settings.checked(settings), self.settings, self.estimator.sensor
-        fixed = fixed_gains(new, sensor)
-        if new.kelvin_range or new.warmth:
-            sensor.illuminant_at(REFERENCE_K)  # refuses a sensor that has no kelvin
-        self._meter = Meter(self.estimator, new.metering)
-        if new.metering != old.metering or new.mode == "once":
-            self.tracker = (ReferenceTracker if new.grey else Tracker)(self._meter.estimator)
-        self.settings, self._fixed = new, fixed
-        self._locked = new.mode == "lock" and self.has_gains
-        self._glide.pace_s = SMOOTHLY_S / 2
-        if fixed:
-            self.hold(fixed)
-        return self._report()
+        """Replace the settings. A lock stays, unless they give the light in a new way."""
+        new, old = Layers().changed(checked_changes(settings)), self.layers
+        is_same = new.hold.settings == old.hold.settings and new.user.only(["grey"]) == old.user.only(
+            ["grey"]
+        )
+        return self.apply(replace(new, hold=old.hold) if is_same else new)
 
     def lock(self) -> Status:
         """Keep the present gains; or the first that are measured, if there are none yet."""
-        if not self.has_gains:
-            return self.configure(self.settings.changed({"mode": "lock"}))
-        self._locked = True
-        return self._report()
+        is_locked = self.decision.source is Source.LOCK and self.decision.layer is self.layers.hold
+        return self.status if is_locked else self.apply(self.layers.holding(Source.LOCK))
 
     def unlock(self) -> Status:
         """Leave a lock or a fixed light."""
-        return self.configure(self.settings.automatic())
+        return self.apply(self.layers.unlocked())
 
-    def hold(self, gains: Gains) -> None:
-        """Carry on from these gains, as when someone else has set them."""
-        self.start_from(gains)
-        self.has_gains = self._following = True
-        self._report()
+    def apply(self, layers: Layers) -> Status:
+        """Held gains apply at once; back in automatic, the gains glide. If it raises, nothing has changed."""
+        decision, before = layers.decide(), self.decision
+        held = decision.settings.fixed_gains(self.estimator.sensor) or decision.layer.gains
+        self.layers, self.decision = layers, decision
+        must_measure = decision.source is Source.LOCK and not held and decision.layer is not before.layer
+        if self.settings.metering != before.settings.metering or (
+            must_measure and self.settings.mode == "once"
+        ):
+            self.start_tracking(self.settings.metering)
+        if held:
+            self.start_from(held)
+            self.basis = Basis.THIS_RUN
+        elif decision.source is not before.source:
+            self._glide.pace_s = SMOOTHLY_S / 2
+        # Only the user's own lock adopts a fixed light; a lower layer's would keep a profile's for ever.
+        if before.source is not Source.FIXED or decision.layer is layers.hold:
+            self._lock_at_present()
+        return self._report()
+
+    def start_tracking(self, metering: Metering, memory: Memory | None = None) -> None:
+        meter = Meter(self.estimator, metering)
+        tracker = ReferenceTracker(meter.estimator) if metering.grey else Tracker(meter.estimator, memory)
+        self._tracking: tuple[Meter, Tracker | ReferenceTracker] = meter, tracker
+        self.sighting = Sighting(meter, self.estimator.no_estimate("no frame has been judged yet"))
+
+    @property
+    def tracker(self) -> Tracker | ReferenceTracker:
+        return self._tracking[1]
 
     def start_from(self, gains: Gains) -> None:
-        """Note the camera's gains while we have none of our own, in case ours are to glide from them."""
+        """Note the camera's gains, in case ours are to glide from them."""
         self._glide = Glide(colour_of(gains.illuminant))
         self._publish(gains)
 
     def resume(self, gains: Gains, memory: Memory | None, age_s: float) -> None:
         """Start from an earlier run's gains, until the first frame that can be judged."""
-        if self._fixed:
-            return
-        self.hold(gains)
-        self._following, self._locked = False, self.settings.mode == "lock"
-        if memory and isinstance(self.tracker, Tracker) and self.settings.mode != "once":
-            self.tracker, self._first_gap_s = Tracker(self.tracker.estimator, memory), age_s
+        if self.basis is Basis.NOTHING:
+            self.start_from(gains)
+            self.basis = Basis.MEMORY
+            self._lock_at_present()
+        if memory and self.settings.mode != "once":
+            self.start_tracking(self.settings.metering, memory)
+            self._first_gap_s = age_s
         self._report()
 
     def update(self, image: Image | Sample, time_s: float, lux: float | None = None) -> Status:
         """Take in one frame (see Estimator.estimate). `time_s` may count from any moment."""
-        settings, tracker, glide = self.settings, self.tracker, self._glide
-        sample = self._meter.sample(image)
+        return self.steer(self.observe(image, time_s, lux))
+
+    def observe(self, image: Image | Sample, time_s: float, lux: float | None) -> Sighting:
+        """The slow half of `update`. Another thread may change the settings meanwhile."""
+        meter, tracker = self._tracking
+        sample = meter.sample(image)
         elapsed_s = math.inf if self._last_s is None else float(time_s) - self._last_s
         if self._last_s is not None and not 0 < elapsed_s < math.inf:
             elapsed_s = _FRAME_S
         self._last_s = float(time_s)
-        # The tracker watches through a lock too, so that it knows the light when the lock ends.
+        # The tracker watches through a hold too, so that it knows the light when the hold ends.
         pace_s = tracker.update(sample, elapsed_s, lux)
-        if tracker.light is not None and not (tracker.problem or self._fixed or self._locked):
-            measuring = settings.mode in ("once", "lock")
-            if measuring or not (self._following or pace_s):
-                glide.pace_s = AT_ONCE_S
-                elapsed_s = self._first_gap_s if settings.smoothing_s else math.inf
-            elif pace_s is not None:
-                glide.pace_s = pace_s
-            smoothing_s = settings.smoothing_s if self.has_gains and not measuring else None
-            colour = glide.advance(self._limited(tracker.light), elapsed_s, smoothing_s)
-            if abs(colour - self._published) > _DEADBAND or elapsed_s == math.inf:
-                self._publish(light_of(colour).gains)
-            self.has_gains, self._following, self._locked = True, True, measuring
+        estimate, seen = (
+            tracker.estimate or self.sighting.estimate,
+            (tracker.problem, tracker.advice, tracker.infrared),
+        )
+        return Sighting(meter, estimate, tracker.light, *seen, tracker.gate.stray_frames, pace_s, elapsed_s)
+
+    def steer(self, sighting: Sighting) -> Status:
+        """The quick half of `update`."""
+        if sighting.meter is not self.sighting.meter:  # it was made under other settings
+            return self.status
+        self.sighting, glide, smoothing_s = sighting, self._glide, self.settings.smoothing_s
+        if sighting.light is None or sighting.problem or self.is_held:
+            return self._report()
+        measuring, elapsed_s = self.decision.source is Source.LOCK, sighting.elapsed_s
+        if measuring or self.basis is Basis.NOTHING:
+            glide.pace_s, elapsed_s, smoothing_s = AT_ONCE_S, math.inf, None
+        elif self.basis is Basis.MEMORY and not sighting.pace_s:
+            glide.pace_s, elapsed_s = AT_ONCE_S, self._first_gap_s if smoothing_s else math.inf
+        elif sighting.pace_s is not None:
+            glide.pace_s = sighting.pace_s
+        colour = glide.advance(self._limited(sighting.light), elapsed_s, smoothing_s)
+        if abs(colour - self._published) > _DEADBAND or elapsed_s == math.inf:
+            self._publish(light_of(colour).gains)
+        self.basis = Basis.THIS_RUN
+        if measuring:
+            self._lock_here()
         return self._report()
+
+    @property
+    def is_held(self) -> bool:
+        """Whether frames leave the gains alone. A lock first has to have some."""
+        source = self.decision.source
+        return self.decision.layer.gains is not None if source is Source.LOCK else source in _HELD
+
+    def _lock_at_present(self) -> None:
+        wants_present = self.settings.mode != "once" or self.decision.layer.source
+        if (
+            self.decision.source is Source.LOCK
+            and not self.is_held
+            and wants_present
+            and self.basis is not Basis.NOTHING
+        ):
+            self._lock_here()
+
+    def _lock_here(self) -> None:
+        self.layers = self.layers.locked_at(self.decision.layer, self._gains)
+        self.decision, self.basis = self.layers.decide(), Basis.THIS_RUN
 
     def _limited(self, colour: complex) -> complex:
         """The light to cancel, after the warmth bias and the kelvin range."""
@@ -148,42 +237,34 @@ class Controller:
             self._clamping = f"; gains of {asked} are clamped to the camera's limits, {low:g} to {high:g}"
 
     def _report(self) -> Status:
-        tracker = self.tracker
-        if self._fixed:
-            state, reason = State.MANUAL, "the light was given, not measured"
-        elif self._locked:
-            state, reason = State.LOCKED, "the gains stay until they are unlocked"
-        elif tracker.problem:
-            state, reason = State.HOLDING, tracker.problem
-        elif tracker.estimate is None:
+        seen, decision = self.sighting, self.decision
+        if self.is_held:
+            state, reason = _HELD[decision.source]
+        elif seen.problem:
+            state, reason = State.HOLDING, seen.problem
+        elif seen.light is None or seen.estimate.problem:
             state, reason = State.STARTING, "waiting for a frame"
-        elif (
-            not self.settings.smoothing_s
-            and abs(self._limited(tracker.light or 0j) - self._published) > _SETTLED
-        ):
-            state, reason = State.SETTLING, "moving to a new estimate of the light"
+        elif abs(self._limited(seen.light) - self._published) > _SETTLED:
+            pace = "slowly, as asked, " if self.settings.smoothing_s else ""
+            state, reason = State.SETTLING, f"moving {pace}to a new estimate of the light"
         else:
             state, reason = (
                 State.SETTLED,
-                "infrared light: showing grey" if tracker.infrared else "balanced for the light",
+                "infrared light: showing grey" if seen.infrared else "balanced for the light",
             )
         self.status = Status(
             self._gains,
             state,
             reason + self._clamping,
-            tracker.estimate or self._no_estimate,
+            seen.estimate,
             *self._kelvin_and_tint,
             self.estimator.sensor.source,
-            tracker.advice,
-            tracker.gate.stray_frames,
+            self.estimator.mismatch or seen.advice,
+            seen.stray_frames,
+            decision.profile,
+            source=decision.source,
+            layer=decision.layer.origin,
+            model=self.estimator.model_name,
+            lagging=state is State.SETTLING and self.settings.smoothing_s is not None,
         )
         return self.status
-
-
-def fixed_gains(settings: Settings, sensor: Sensor) -> Gains | None:
-    """The gains that the settings dictate, if they do."""
-    if settings.preset:
-        return sensor.illuminant_at(*PRESETS[settings.preset]).gains
-    if settings.temperature_k is not None:
-        return sensor.illuminant_at(settings.temperature_k, settings.tint).gains
-    return settings.gains

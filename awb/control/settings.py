@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_type_hints
 
 import msgspec
 from msgspec import Meta
@@ -15,6 +15,9 @@ from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.region import Region
 
+if TYPE_CHECKING:
+    from firmware_bridge.sensor import Sensor
+
 # Kelvin and Duv of CIE D55, D65, a household bulb (CIE A) and a cool white tube (CIE F2).
 PRESETS = {
     "daylight": (5500, 0.003),
@@ -23,7 +26,7 @@ PRESETS = {
     "fluorescent": (4230, 0.002),
 }
 TIMELAPSE_S = 300.0
-_LIGHT_SOURCES = ("gains", "temperature_k", "preset", "grey")
+FIXED_LIGHTS = ("gains", "temperature_k", "preset")
 
 Mode = Literal["auto", "timelapse", "once", "lock"]
 Preset = Literal["daylight", "cloudy", "tungsten", "fluorescent"]
@@ -56,7 +59,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
     grey: Region | None = None
 
     def __post_init__(self) -> None:
-        sources = [name for name in _LIGHT_SOURCES if getattr(self, name) is not None]
+        sources = [name for name in (*FIXED_LIGHTS, "grey") if getattr(self, name) is not None]
         if len(sources) > 1:
             raise InputError(f"{' and '.join(sources)} each say what the light is: give only one")
         if self.gains is not None:
@@ -69,15 +72,6 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
             if region is not None:
                 Region.checked(region)
 
-    @classmethod
-    def checked(cls, values: Settings | Mapping[str, Any]) -> Settings:
-        """From anything that a user wrote. An unknown name or impossible value is named, with the nearest valid."""
-        return convert(values, cls)
-
-    @property
-    def is_fixed(self) -> bool:
-        return not (self.gains is None and self.temperature_k is None and self.preset is None)
-
     @property
     def smoothing_s(self) -> float | None:
         """The time constant that overrides the tracker's own pace, if any."""
@@ -87,15 +81,28 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
     def metering(self) -> Metering:
         return Metering(self.region, self.grey, self.mask, self.infrared)
 
-    def changed(self, changes: Mapping[str, Any]) -> Settings:
-        """With some values replaced. A new mode, or a new way to give the light, ends the old one."""
-        base = self.automatic() if changes.keys() & {"mode", *_LIGHT_SOURCES} else self
-        values = msgspec.structs.asdict(base)
-        if changes.keys() & _LIGHT_SOURCES:
-            values["grey"] = None
-        return Settings.checked(values | dict(changes))
+    @property
+    def changes(self) -> Changes:
+        """Those that differ from the defaults."""
+        return checked_changes(self)
 
-    def automatic(self) -> Settings:
-        """These settings without their lock or fixed light."""
-        mode: Mode = "timelapse" if self.mode == "timelapse" else "auto"
-        return msgspec.structs.replace(self, mode=mode, gains=None, temperature_k=None, tint=0.0, preset=None)
+    def fixed_gains(self, sensor: Sensor) -> Gains | None:
+        """The gains that these settings dictate, if they do. Refuses kelvin for a sensor that has none."""
+        if self.kelvin_range or self.warmth:
+            sensor.illuminant_at(5500)
+        if self.preset:
+            return sensor.illuminant_at(*PRESETS[self.preset]).gains
+        if self.temperature_k:
+            return sensor.illuminant_at(self.temperature_k, self.tint).gains
+        return self.gains
+
+
+# Some of the settings. Unlike in Settings, one that is given its default differs from one that is left out.
+if TYPE_CHECKING:
+    Changes = dict[str, Any]
+else:
+    Changes = TypedDict("Changes", get_type_hints(Settings, include_extras=True), total=False)
+
+
+def checked_changes(values: Settings | Mapping[str, Any]) -> Changes:
+    return convert(values, Changes)

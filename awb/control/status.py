@@ -21,6 +21,30 @@ class State(StrEnum):
     STOPPED = "stopped"
 
 
+class Source(StrEnum):
+    """What sets the colour. All but the first two hold it."""
+
+    TRACKER = "tracker"
+    PATCH = "patch"  # a grey one, which is followed
+    LOCK = "lock"
+    FIXED = "fixed"  # gains, kelvin or a preset
+    CARD = "card"  # measured once
+    APPLICATION = "application"  # its own colour controls
+
+
+class Origin(StrEnum):
+    """Whose word a layer of settings is, from the lowest to the highest."""
+
+    DEFAULTS = "defaults"
+    CONFIGURATION = "configuration"
+    CONFIGURED_PROFILE = "configured_profile"
+    DAY_NIGHT = "day_night"
+    SCENE = "scene"
+    CHOSEN_PROFILE = "chosen_profile"
+    USER = "user"
+    APPLICATION = "application"
+
+
 class Status(NamedTuple):
     gains: Gains  # always valid
     state: State
@@ -33,6 +57,23 @@ class Status(NamedTuple):
     stray_frames: int = 0  # ignored because they were unlike the frames on both sides
     profile: str | None = None
     scene: str | None = None
+    source: Source = Source.TRACKER
+    layer: Origin = Origin.DEFAULTS  # that chose the source
+    model: str = ""  # its file's name, unless it is the default
+    lagging: bool = False  # settling only because the settings ask for the light to be followed slowly
+    applied: bool = False  # whether the camera's latest frame carried these gains
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether frames carry the gains that they should."""
+        return self.applied and self.state in (State.SETTLED, State.LOCKED, State.MANUAL)
+
+    @property
+    def is_worth_waiting(self) -> bool:
+        """Whether a picture would be better in a moment. A deliberate lag is not waited out."""
+        if self.state in (State.HOLDING, State.YIELDED, State.STOPPED):
+            return False
+        return not (self.is_settled or (self.lagging and self.applied))
 
     def to_json(self) -> dict[str, object]:
         return self._asdict() | {"estimate": self.estimate.to_json()}

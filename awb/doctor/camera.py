@@ -19,7 +19,7 @@ from awb.doctor.findings import Finding, guarded
 from awb.doctor.probe import Probe
 from awb.estimation.estimator import Estimator
 from awb.estimation.thumbnail import sample
-from awb.service.waiting import SETTLE_S, patience_s
+from awb.live.pulse import SETTLE_S, Pulse
 from firmware_bridge.cameras.interface import Capture, OwnedCamera, Picture
 from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.frames.rendering import save_picture
@@ -44,7 +44,10 @@ def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
 def _check_frames(
     camera: OwnedCamera, sensor: Sensor, config: Config, compare: Path | None
 ) -> Iterator[Finding]:
-    estimator, probe = Estimator(sensor, config.model), Probe(camera, _PATIENCE * patience_s(config.camera))
+    estimator, probe = (
+        Estimator(sensor, config.model),
+        Probe(camera, _PATIENCE * Pulse(config.camera).patience_s),
+    )
     camera.start()
     probe.next()
     end_s = time.monotonic() + SETTLE_S
@@ -56,7 +59,7 @@ def _check_frames(
     black = f"{max(raw.black_levels):g}" if raw.black_levels else "not reported"
     yield Finding("raw format", "ok", f"{raw.format}, {raw.size[0]}×{raw.size[1]}, black level {black}")
 
-    status = Controller(estimator, config.balance, camera.gain_limits).update(
+    status = Controller(estimator, config.settings, camera.gain_limits).update(
         raw, capture.time_s, capture.lux
     )
     yield _light(status, capture)

@@ -38,6 +38,9 @@ class Probe:
     def on_override(self, gains: Gains | None) -> None:
         """No application shares this camera."""
 
+    def on_awb_mode(self, kelvin_range: tuple[float, float] | None) -> None:
+        """Nor does one choose its mode."""
+
     def next(self) -> Capture:
         """Without its raw frame."""
         try:

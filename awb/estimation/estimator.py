@@ -41,6 +41,7 @@ class Estimator:
                 f'an Estimator needs a sensor, such as awb.Sensor.named("imx708"), not {sensor!r}'
             )
         self.sensor = sensor
+        self.model_name = Path(model).name if isinstance(model, str | PathLike) else ""
         self.predictor: Predictor
         if model is None:
             self.predictor = GreyWorld() if sensor.white is None else _default_predictor()

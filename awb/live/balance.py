@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import logging
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike, fspath
@@ -14,18 +13,16 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from awb.config import Config, read_config
-from awb.control.status import State, Status
+from awb.control.status import Source, State, Status
 from awb.estimation.estimate import Estimate
 from awb.estimation.metering import Meter
 from awb.live.delivery import Delivery
 from awb.live.loop import Loop, Sampled
+from awb.live.pulse import Pulse
 from awb.live.warm_up import warm_up
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.errors import CameraError
 from firmware_bridge.region import Region
-
-STALL_S = 2.0  # or five frame times, if that is longer
-_AT_REST = (State.SETTLED, State.LOCKED, State.MANUAL)
 
 
 def attach(
@@ -40,32 +37,33 @@ def attach(
     """Balance an application's own Picamera2, started or not, until the result is closed or the program ends.
 
     `tuning` is the path or dict that the Picamera2 was given, if any. Other keywords are Settings, such as
-    `mode="once"`; they override those of the `config` file.
+    `mode="once"`; they are laid over `profile` and the `config` file.
     """
     from firmware_bridge.cameras.pi.joined import JoinedCamera
 
     if not isinstance(config, Config):
         config = read_config(Path(config)) if config else Config()
-    config = config.overridden(settings, model=model and fspath(model), profile=profile)
+    config = config.overridden(settings, model=model and fspath(model), chosen=profile)
     return Balance(JoinedCamera(picam2, tuning or config.camera.tuning), config)
 
 
 class Balance(Loop):
     """Starts at once. As a context manager, it closes on leaving."""
 
-    def __init__(self, camera: Camera, config: Config | None = None) -> None:
-        super().__init__(camera, config)
+    def __init__(self, camera: Camera, config: Config | None = None, **keeping: bool) -> None:
+        super().__init__(camera, config, **keeping)
         warm_up()  # compiling inside the camera's callback would stall it
-        self.patience_s = 5.0  # how long to wait for a frame, unless a call says otherwise
+        self.pulse = Pulse(self.config.camera)
         self._latest: Sampled | None = None
         self._arrived = threading.Event()
         self._requests: SimpleQueue[SimpleQueue[Capture]] = SimpleQueue()
-        self._heard_s = time.monotonic()
-        self._frame_s: float | None = None
-        self._worker = threading.Thread(target=self._work, name="awb", daemon=True)
         self.start()
-        self._worker.start()
         atexit.register(self.close)
+
+    def start(self) -> None:
+        super().start()
+        self._worker = threading.Thread(target=self._work, name="awb", daemon=True)
+        self._worker.start()
 
     def __enter__(self) -> Self:
         return self
@@ -80,20 +78,11 @@ class Balance(Loop):
         if threading.current_thread() is not self._worker:
             self._worker.join()
 
-    @property
-    def silent_s(self) -> float:
-        """The time since the last frame, or since the start if there has been none."""
-        return time.monotonic() - self._heard_s
-
     def wait_until_settled(self, timeout_s: float = 5.0) -> bool:
         """Wait until frames carry gains that are right for the light. False if that takes too long."""
-
-        def is_settled() -> bool:
-            return self.status.state in _AT_REST and self._delivery.arrived
-
-        with self._changed:
-            self._changed.wait_for(lambda: is_settled() or self._state is State.STOPPED, timeout_s)
-            return is_settled()
+        return self.statuses.wait_for(
+            lambda s: s.is_settled or s.state is State.STOPPED, timeout_s
+        ).is_settled
 
     def measure(
         self, grey: Sequence[float] | None = None, timeout_s: float | None = None, **metering: Any
@@ -102,31 +91,32 @@ class Balance(Loop):
 
         `metering` may give a `region`, `mask` or `infrared` for this measurement alone.
         """
-        settings = self.settings.changed(metering | ({} if grey is None else {"grey": Region.checked(grey)}))
+        changes = metering | ({} if grey is None else {"grey": Region.checked(grey)})
+        meter = Meter(
+            self._controller.estimator, self._controller.layers.changed(changes).decide().settings.metering
+        )
         capture = self.next_capture(timeout_s)
         assert capture.raw
-        return Meter(self._controller.estimator, settings.metering).measure(capture.raw, capture.lux)
+        return meter.measure(capture.raw, capture.lux)
 
     def balance_on(self, grey: Sequence[float], timeout_s: float | None = None) -> Status:
         """Measure a neutral patch (left, top, width, height, as fractions), and hold its gains until `unlock`."""
-        return self.set_gains(*self.measure(grey, timeout_s).gains)
+        return self._hold(Source.CARD, self.measure(grey, timeout_s).gains)
 
     def teach(self, name: str, profile: str | None = None, timeout_s: float | None = None) -> str:
         """Remember the present view as a scene, and switch to `profile` whenever it is seen."""
-        with self._changed:
-            profile = self.profiles.get(profile).name if profile else None
-            self._changed.wait_for(lambda: self.thumbnail is not None, timeout_s or self.patience_s)
-            if (thumbnail := self.thumbnail) is None:
-                raise CameraError("no raw frame has come: start the camera, with a raw stream")
+        profile = self.profiles.get(profile).name if profile else None
+        self.statuses.wait_for(lambda _: self.thumbnail is not None, timeout_s or self.pulse.patience_s)
+        if (thumbnail := self.thumbnail) is None:
+            raise CameraError("no raw frame has come: start the camera, with a raw stream")
         scene = self.scenes.teach(name, thumbnail, profile)
-        with self._changed:
-            self._switcher.refresh()
+        self._refresh()
         return scene.name
 
     def next_capture(self, timeout_s: float | None = None) -> Capture:
         """The next frame, with a copy of its raw buffer."""
         answer: SimpleQueue[Capture] = SimpleQueue()
-        timeout_s = timeout_s or self.patience_s + 2 * (self._frame_s or 0)
+        timeout_s = timeout_s or self.pulse.patience_s
         self._requests.put(answer)
         try:
             capture = answer.get(timeout=timeout_s)
@@ -139,15 +129,25 @@ class Balance(Loop):
     def move_to(self, camera: Camera) -> None:
         """Carry on with the same camera, opened anew after a fault."""
         self.camera.leave(restore_stock_awb=False)
-        with self._changed:
-            self.camera, self._delivery, self._heard_s = camera, Delivery(camera), time.monotonic()
+        self.pulse.expect_first_frame()
+        with self._lock:
+            self.camera, self._delivery = camera, Delivery(camera)
+        if not self._has_stopped:
+            super().start()
+
+    def restart(self) -> None:
+        """After a failure of the worker. What the user said stays, and what was tracked is forgotten."""
+        self._worker.join()
+        with self._lock:
+            self._controller.start_tracking(self.settings.metering)
+            self._fault, self._latest, self._delivery = None, None, Delivery(self.camera)
+        self.pulse.expect_first_frame()
         self.start()
 
     def on_frame(self, capture: Capture) -> None:
         """Only samples. If the worker is behind, it will skip to this frame."""
-        now_s = time.monotonic()
-        self._frame_s = max(now_s - self._heard_s, (self._frame_s or 0) / 2)
-        self._heard_s, self._latest = now_s, self._sample(capture)
+        self.pulse.beat()
+        self._latest = self._sample(capture)
         self._arrived.set()
         if not self._requests.empty():
             copy = replace(
@@ -159,18 +159,19 @@ class Balance(Loop):
     def _work(self) -> None:
         done = None
         try:
-            while self._state is not State.STOPPED:
-                self._arrived.wait(STALL_S / 4)
+            while not self._has_stopped:
+                self._arrived.wait(self.pulse.glance_s)
                 self._arrived.clear()
                 if (frame := self._latest) and frame is not done:
                     self._step(done := frame)
-                elif self._frame_s is not None and self.silent_s > max(STALL_S, 5 * self._frame_s):
-                    with self._changed:
-                        if self._state in (None, State.HOLDING):
-                            self._trouble = (
+                elif self.pulse.has_stalled():
+                    with self._lock:
+                        if not self._has_stopped:
+                            self._fault = (
                                 State.STALLED,
                                 "frames have stopped: is the camera running and plugged in?",
                             )
+                            self._publish()
         except Exception as error:
             logging.getLogger("awb").exception("the white balance failed, so the camera's own is back")
             self._stop(f"ours failed with {error!r}")

@@ -5,18 +5,27 @@ A Loop does all of that on the camera's own thread, which suits the simulator. B
 
 from __future__ import annotations
 
+import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from awb.config import Config
-from awb.control.controller import Controller
+from awb.control.controller import Basis, Controller
+from awb.control.layers import FIXED, NO_HOLD, Layer, Layers
 from awb.control.settings import Settings
-from awb.control.status import State, Status
+from awb.control.status import Origin, Source, State, Status
 from awb.estimation.estimator import Estimator
 from awb.live.delivery import Delivery
-from awb.live.profiles import Profile, Profiles
+from awb.live.events import StatusStream
+from awb.live.kept_choices import ChoiceKeeper
+from awb.live.profiles import Profiles, replaced_in_words, restore_profile, users_of
 from awb.live.saved_state import StateKeeper
 from awb.live.switching import Switcher
+from awb.stored.names import name_key
 from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
@@ -35,37 +44,46 @@ class Sampled(NamedTuple):
     capture: Capture  # without its raw frame, whose buffer is the camera's
     whole: Sample | None = None
     metered: Sample | None = None
-    area: Region | None = None
+    area: Region = WHOLE
 
 
 class Loop:
-    """Its methods may be called from any thread."""
+    """Its methods may be called from any thread, and none of them waits for an estimate."""
 
-    def __init__(self, camera: Camera, config: Config | None = None, *, remember: bool = True) -> None:
-        """Without `remember`, saved state is neither read nor written."""
-        config = config or Config()
-        self.camera = camera
+    def __init__(
+        self,
+        camera: Camera,
+        config: Config | None = None,
+        *,
+        remember: bool = True,
+        keep_choices: bool = False,
+    ) -> None:
+        """Without `remember`, saved state is neither read nor written. `keep_choices` is for a service."""
+        self.camera, self.config = camera, (config := config or Config())
         self.sensor = config.calibrated(camera.sensor)
         self.profiles = Profiles(camera.identity, self.sensor, config.profiles)
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
-        self._changed = threading.Condition()
+        self._lock, self._stepping = threading.RLock(), threading.RLock()  # over the gains; over the tracker
         self._warn = LogOnce()
-        self._home = self.profiles.get(config.profile) if config.profile else Profile("", config.balance)
         self._controller = Controller(Estimator(self.sensor, config.model), None, camera.gain_limits)
         self._keeper = StateKeeper(camera.identity, self._controller, config.model, remember)
-        self._switcher = Switcher(camera.identity, self.profiles, config.day_night, self._keeper.night)
+        self._switcher = Switcher(camera.identity, self.profiles, config, self._keeper.night)
         self.scenes = self._switcher.scenes
         self._delivery = Delivery(camera)
-        self._pinned = False  # the user's own choice outranks scenes, day and night
-        self._trouble: tuple[State, str] | None = None
-        self._profile = self._switcher.profile or self._home
-        self._controller.configure(self._profile.settings)
+        self._fault: tuple[State, str] | None = (
+            None  # of the frames or of ourselves; it hides the controller's state
+        )
+        self._choices = ChoiceKeeper(camera.identity, self.sensor, config) if keep_choices else None
+        self._controller.apply(self._first_layers())
+        self._options_hold = replace(self._controller.layers.hold, gains=None)
+        if self._choices:
+            self._restore(self._choices)
         self._keeper.restore()
+        self.statuses = StatusStream(self._status())
 
     def start(self) -> None:
-        with self._changed:
+        with self._commanding():
             self.camera.watch(self)
-            self._deliver()
 
     def close(self) -> None:
         """Save the state, and hand the camera back to the stock white balance. Safe to call twice."""
@@ -73,41 +91,41 @@ class Loop:
 
     @property
     def status(self) -> Status:
-        with self._changed:
-            status, scene = self._controller.status, self._switcher.scene
-            state, reason = self._trouble or (status.state, status.reason)
-            advice = _IGNORED if self._delivery.ignored else self._profile.mismatch or status.advice
-            return status._replace(
-                state=state, reason=reason, advice=advice, profile=self._profile.name or None, scene=scene
-            )
+        return self.statuses.latest
 
     @property
     def settings(self) -> Settings:
         return self._controller.settings
 
+    @property
+    def problems(self) -> list[str]:
+        """With profiles. The status's advice has them too."""
+        return self._switcher.problems
+
     def configure(self, **changes: Any) -> Status:
         """Change some Settings, such as `preset="cloudy"` or `region=(0, 0.5, 1, 0.5)`."""
-        with self._changed:
-            settings, was_home = self.settings.changed(changes), self._profile is self._home
-            self._apply(Profile("", settings), pinned=settings != settings.automatic())
-            if (
-                was_home and not self._pinned
-            ):  # a lock or a fixed light ends with `unlock`, and all else lasts
-                self._home = self._profile
-            return self.status
+        with self._commanding() as layers:
+            self._controller.apply(layers.changed(changes))
+        return self.status
 
     def lock(self) -> Status:
         """Keep the present gains until `unlock`; or the first that are measured, if there are none yet."""
-        with self._changed:
-            return self.configure(mode="lock")
+        with self._commanding():
+            self._controller.lock()
+        return self.status
 
     def unlock(self) -> Status:
-        """Back to automatic, gliding from the held gains. Scenes, day and night choose profiles again."""
-        with self._changed:
-            if self._home.settings != self._home.settings.automatic():
-                self._home = Profile("", self._home.settings.automatic())
-            self._apply(self._switcher.profile or self._home, pinned=False)
-            return self.status
+        """End the user's hold and chosen profile, gliding from the held gains. Their other settings stay."""
+        with self._commanding() as layers:
+            self._switcher.chosen = None
+            self._controller.apply(layers.unlocked().with_profile(self._switcher.layer()))
+        return self.status
+
+    def reset(self) -> Status:
+        """Forget every change since the start: back to the configuration and the options."""
+        with self._commanding() as layers:
+            self._controller.apply(replace(self._first_layers(), configuration=layers.configuration))
+        return self.status
 
     def set_gains(self, red: float, blue: float) -> Status:
         return self.configure(gains=Gains.checked((red, blue)))
@@ -117,33 +135,104 @@ class Loop:
 
     def use_profile(self, name: str) -> Status:
         """Until `unlock`."""
-        with self._changed:
-            self._apply(self.profiles.get(name), pinned=True)
-            return self.status
+        with self._commanding() as layers:
+            self._controller.apply(self._choosing(layers, name))
+        return self.status
 
     def save_profile(self, name: str, settings: Settings | None = None) -> str:
-        """Save `settings` under a name; by default, the present colour."""
-        with self._changed:
-            if settings is None and not self._controller.has_gains:
+        """Save `settings` under a name; by default, the present colour. Replacing another is logged."""
+        name, replaced = self.store_profile(name, settings)
+        if replaced:
+            logging.getLogger("awb").warning("%s", replaced_in_words(name))
+        return name
+
+    def store_profile(self, name: str, settings: Settings | None = None) -> tuple[str, bool]:
+        """As `save_profile`, but returns whether it replaced another."""
+        if settings is None:
+            if self._controller.basis is Basis.NOTHING:
                 raise InputError("there is no colour to save yet: wait until the white balance has settled")
-            settings = settings or (
-                self.settings if self.settings.is_fixed else Settings(gains=self.status.gains)
-            )
-            name = self.profiles.save(name, settings)
-            self._switcher.refresh()
-            return name
+            light = Layer(Origin.USER, self.settings.changes).only(FIXED)
+            settings = Settings(**light or {"gains": self.status.gains})
+        outcome = self.profiles.save(name, settings)
+        self._refresh()
+        return outcome
+
+    def delete_profile(self, name: str) -> None:
+        """Refused while the configuration or a scene uses it."""
+        self.profiles.delete(name, users_of(name, self.camera.identity.kind, [self.config]))
+        if name_key(name) == name_key(self._switcher.chosen or ""):
+            self._switcher.chosen = None
+        self._refresh()
+
+    def restore_profile(self, name: str) -> None:
+        restore_profile(name, self.camera.identity.kind)
+        self._refresh()
 
     def on_frame(self, capture: Capture) -> None:
         self._step(self._sample(capture))
 
     def on_override(self, gains: Gains | None) -> None:
-        with self._changed:
-            if self._state is not State.STOPPED:
-                self._trouble = (
-                    State.YIELDED,
-                    "the application set its own colour controls: unlock to take over",
-                )
-                self._deliver()
+        if not self._has_stopped:
+            self._hold(Source.APPLICATION, gains)
+
+    def on_awb_mode(self, kelvin_range: tuple[float, float] | None) -> None:
+        if self.sensor.locus and not self._has_stopped:  # libcamera's grey world has no modes either
+            layer = Layer(Origin.APPLICATION, {"kelvin_range": kelvin_range} if kelvin_range else {})
+            with self._commanding() as layers:
+                self._controller.apply(replace(layers, awb_mode=layer))
+
+    def _first_layers(self) -> Layers:
+        self._switcher.chosen = None
+        layers = self.config.layers.with_profile(self._switcher.layer())
+        return (self._choosing(layers, self.config.chosen) if self.config.chosen else layers).changed(
+            self.config.said
+        )
+
+    def _choosing(self, layers: Layers, name: str) -> Layers:
+        self._switcher.chosen = self.profiles.get(name).name
+        return layers.with_profile(self._switcher.layer(), just_chosen=True)
+
+    def _restore(self, keeper: ChoiceKeeper) -> None:
+        kept, layers = keeper.kept, self._controller.layers
+        self._switcher.chosen = self._switcher.chosen or kept.profile
+        user = replace(layers.user, settings=kept.settings | layers.user.settings)
+        layers = replace(layers, user=user, hold=layers.hold if kept.hold == NO_HOLD else kept.hold)
+        try:
+            self._controller.apply(layers.with_profile(self._switcher.layer()))
+        except InputError as error:
+            self._warn(f"starting without the changes that were made before: {error}")
+        if kept.locked and self.settings.mode == "lock":
+            self._controller.resume(kept.locked, None, 0)
+
+    def _hold(self, source: Source, gains: Gains | None) -> Status:
+        with self._commanding() as layers:
+            self._controller.apply(layers.holding(source, gains))
+        return self.status
+
+    def _refresh(self) -> None:
+        with suppress(InputError), self._commanding():  # profiles can be saved after the end, too
+            self._switcher.refresh()
+            self._follow_profile()
+
+    def _follow_profile(self) -> None:
+        layers = self._controller.layers
+        if (wanted := layers.with_profile(self._switcher.layer())) != layers:
+            self._controller.apply(wanted)
+
+    @contextmanager
+    def _commanding(self) -> Iterator[Layers]:
+        """Every change goes through here: to the camera, into the status, and for a service on to the disk."""
+        with self._lock:
+            if self._has_stopped:
+                raise InputError("this white balance has stopped: attach a new one")
+            yield self._controller.layers
+            self._deliver()
+            self._publish()
+        self._keep_choices()
+
+    def _keep_choices(self) -> None:
+        if self._choices:
+            self._choices.note(lambda: (self._controller.layers, self._switcher.chosen), self._options_hold)
 
     def _sample(self, capture: Capture) -> Sampled:
         if (raw := capture.raw) is None:
@@ -153,73 +242,90 @@ class Loop:
         return Sampled(Capture(capture.time_s, None, capture.gains, capture.lux), whole, metered, area)
 
     def _step(self, frame: Sampled) -> None:
-        capture = frame.capture
-        with self._changed:
-            if self._state is State.STOPPED:
+        capture, controller, sighting = frame.capture, self._controller, None
+        with self._stepping:
+            if self._has_stopped:
                 return
-            if self._state is not State.YIELDED:
-                self._trouble = None
-            if capture.gains and not self._controller.has_gains:
-                self._controller.start_from(capture.gains)
-            if frame.whole:
-                self._look(frame)
-            elif not self._trouble and self._controller.status.state not in (State.MANUAL, State.LOCKED):
-                self._go_without(capture.problem)
-            if capture.gains and self._state is State.YIELDED:
-                self._controller.hold(capture.gains)
-            self._deliver()
-            self._delivery.observe(capture.gains)
-            status = self.status
-            if status.advice:
-                self._warn(status.advice)
-        self._keeper.note(status, capture.time_s)
+            if frame.whole and frame.metered:
+                whole = frame.whole.shaded(self.sensor)
+                if (
+                    frame.area == self.settings.metering.area
+                ):  # or else the settings changed after it was sampled
+                    metered = whole if frame.area is WHOLE else frame.metered
+                    sighting = controller.observe(metered, capture.time_s, capture.lux)
+                self.thumbnail = whole.cells
+                self._switcher.watch(whole.cells, capture, (sighting or controller.sighting).infrared)
+                self._keeper.night = self._switcher.night
+            with self._lock:
+                before, self._fault = controller.layers, None
+                self._note_applied(capture.gains)
+                if sighting:
+                    controller.steer(sighting)
+                elif not (frame.whole or controller.is_held):
+                    self._go_without(capture.problem)
+                self._follow_profile()
+                self._deliver()
+                self._delivery.observe(capture.gains)
+                self._publish()
+            if controller.layers is not before:
+                self._keep_choices()
+            self._keeper.note(self.status, capture.time_s)
 
-    def _look(self, frame: Sampled) -> None:
-        assert frame.whole and frame.metered  # noqa: PT018
-        capture, whole = frame.capture, frame.whole.shaded(self.sensor)
-        self.thumbnail = whole.cells
-        if frame.area == self.settings.metering.area:  # or else the settings changed after it was sampled
-            metered = frame.metered.shaded(self.sensor) if frame.area is not WHOLE else whole
-            self._controller.update(metered, capture.time_s, capture.lux)
-        switched = self._switcher.update(whole.cells, capture, self._controller.tracker.infrared)
-        self._keeper.night = self._switcher.night
-        if switched and not (self._pinned or self._trouble):
-            self._apply(self._switcher.profile or self._home, pinned=False)
+    def _note_applied(self, gains: Gains | None) -> None:
+        """While the gains are not ours, ours will glide from the camera's."""
+        controller = self._controller
+        if (
+            gains
+            and controller.decision.source is Source.APPLICATION
+            and gains != controller.layers.hold.gains
+        ):
+            controller.apply(controller.layers.holding(Source.APPLICATION, gains))
+        elif gains and controller.basis is Basis.NOTHING:
+            controller.start_from(gains)
 
     def _go_without(self, problem: str) -> None:
         """A frame with no usable raw data. If all have been so, saved gains would never be corrected."""
-        self._trouble = State.HOLDING, problem
+        self._fault = State.HOLDING, problem
         if self.thumbnail is None:
             self._warn(problem)
-            if self._controller.has_gains:
-                self._controller.has_gains = False
+            if self._controller.basis is not Basis.NOTHING:
+                self._controller.basis = Basis.NOTHING
                 self.camera.leave()
                 self.camera.watch(self)
 
     @property
-    def _state(self) -> State | None:
-        """The loop's own state, when that hides the controller's."""
-        return self._trouble[0] if self._trouble else None
-
-    def _apply(self, profile: Profile, *, pinned: bool) -> None:
-        if self._state is State.STOPPED:
-            raise InputError("this white balance has stopped: attach a new one")
-        self._controller.configure(profile.settings)
-        self._profile, self._pinned, self._trouble = profile, pinned, None
-        self._deliver()
+    def _has_stopped(self) -> bool:
+        return self._fault is not None and self._fault[0] is State.STOPPED
 
     def _deliver(self) -> None:
         """Until we know anything, the stock white balance is the better guess."""
-        ours = self._controller.has_gains and self._state is not State.YIELDED
-        self._delivery.want(self._controller.status.gains if ours else None)
-        self._changed.notify_all()
+        controller = self._controller
+        ours = controller.basis is not Basis.NOTHING and controller.decision.source is not Source.APPLICATION
+        self._delivery.want(controller.status.gains if ours else None)
+
+    def _publish(self) -> None:
+        self.statuses.publish(status := self._status())
+        if status.advice:
+            self._warn(status.advice)
+
+    def _status(self) -> Status:
+        status = self._controller.status
+        state, reason = self._fault or (status.state, status.reason)
+        advice = "; ".join(filter(None, [_IGNORED * self._delivery.ignored, *self.problems, status.advice]))
+        return status._replace(
+            state=state,
+            reason=reason,
+            advice=advice,
+            scene=self._switcher.scene,
+            applied=self._delivery.arrived,
+        )
 
     def _stop(self, why: str) -> None:
-        with self._changed:
-            if self._state is State.STOPPED:
-                return
-            restore = self._state is not State.YIELDED
-            self._trouble = State.STOPPED, f"the camera's own white balance is back, because {why}"
-            self._changed.notify_all()
-        self.camera.leave(restore_stock_awb=restore)
-        self._keeper.save()
+        with self._stepping:
+            with self._lock:
+                if self._has_stopped:
+                    return
+                self._fault = State.STOPPED, f"the camera's own white balance is back, because {why}"
+                self._publish()
+            self.camera.leave(restore_stock_awb=self.status.source is not Source.APPLICATION)
+            self._keeper.save()

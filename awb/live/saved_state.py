@@ -14,12 +14,9 @@ from awb.control.status import State, Status
 from awb.control.tracking.evidence import Evidence
 from awb.control.tracking.tracker import Memory
 from awb.control.tracking.view import Blocks, colour_of
-from awb.stored.folders import camera_folder
-from awb.stored.records import Calibration, LogOnce, Record, read_record, write_record
+from awb.stored.calibration import CalibratedFile, CalibratedRecord
 from firmware_bridge.cameras.interface import CameraIdentity
 from firmware_bridge.colour import Gains
-from firmware_bridge.errors import InputError
-from firmware_bridge.support.command import describe
 
 SAVE_EVERY_S = 60.0  # at most, and only if the light has moved, to spare the SD card
 MEMORY_S = 3600.0  # after this long the view is forgotten, and only the gains are used
@@ -63,9 +60,9 @@ class SavedView(msgspec.Struct, frozen=True):
         return Memory(complex(*self.light), blocks(self.background), evidence)
 
 
-class SavedState(Record, frozen=True, kw_only=True):
+class SavedState(CalibratedRecord, frozen=True, kw_only=True):
+    format_version: int = 1
     camera: CameraIdentity
-    calibration: Calibration
     saved_at: float  # Unix time
     gains: Gains
     night: bool = False
@@ -82,13 +79,11 @@ class StateKeeper:
         self, camera: CameraIdentity, controller: Controller, model: str | None, enabled: bool
     ) -> None:
         self._camera, self._controller, self._model = camera, controller, model
-        self._calibration = Calibration.of(controller.estimator.sensor)
-        self._path = camera_folder(camera) / "state.json"
-        self._warn = LogOnce()
+        self._file = CalibratedFile(camera, controller.estimator.sensor, "state", SavedState)
         self._trusted: Gains | None = None  # the latest gains of this run that came from a picture
         self._saved_s: float | None = None
         self._enabled = enabled
-        self._saved = self._load() if enabled else None
+        self._saved = self._file.load() if enabled else None
         self.night = bool(self._saved and self._saved.night)
 
     def restore(self) -> None:
@@ -103,7 +98,7 @@ class StateKeeper:
 
     def note(self, status: Status, time_s: float) -> None:
         """Call for every frame. Saves now and then."""
-        if status.state not in (State.SETTLED, State.LOCKED) or not self._enabled:
+        if not (self._enabled and (status.lagging or status.state in (State.SETTLED, State.LOCKED))):
             return
         self._trusted, saved = status.gains, self._saved
         if self._saved_s is not None and 0 <= time_s - self._saved_s < SAVE_EVERY_S:
@@ -125,17 +120,14 @@ class StateKeeper:
         view = SavedView.of(memory, self._basis()) if memory else None
         state = SavedState(
             camera=self._camera,
-            calibration=self._calibration,
+            calibration=self._file.calibration,
             saved_at=time.time(),
             gains=gains,
             night=self.night,
             view=view,
         )
-        try:
-            write_record(self._path, state)
+        if self._file.save(state):
             self._saved = state
-        except OSError as error:
-            self._warn(f"the white balance works, but can't save its state: {describe(error)}")
 
     def _basis(self) -> str:
         model = (
@@ -144,16 +136,3 @@ class StateKeeper:
             else ""
         )
         return f"{model} {self._controller.settings.metering}"
-
-    def _load(self) -> SavedState | None:
-        try:
-            saved = read_record(self._path, SavedState, "state file") if self._path.exists() else None
-        except (InputError, OSError) as error:
-            self._warn(f"starting without saved state: {describe(error)}")
-            return None
-        if saved and not saved.calibration.agrees_with(self._calibration):
-            self._warn(
-                f"starting without saved state: it is for {saved.calibration}, not {self._calibration}"
-            )
-            return None
-        return saved

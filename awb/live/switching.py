@@ -1,10 +1,12 @@
-"""Choosing a profile by what the camera sees: a taught scene's, or else the day's or the night's."""
+"""Which profile is in force: the user's choice, a taught scene's, the day's or the night's, or the configuration's."""
 
 from __future__ import annotations
 
-from awb.config import DayNight
+from awb.config import Config
+from awb.control.layers import Layer
+from awb.control.status import Origin
 from awb.live.day_night import Handover
-from awb.live.profiles import Profile, Profiles
+from awb.live.profiles import Profile, Profiles, UnknownProfileError
 from awb.scenes import SceneStore, SceneWatcher
 from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import CameraIdentity, Capture
@@ -12,20 +14,23 @@ from firmware_bridge.errors import InputError
 from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.command import describe
 
+_REREAD_S = 1.0  # between looks for profiles that another program has changed
+
 
 class Switcher:
-    def __init__(
-        self, camera: CameraIdentity, profiles: Profiles, day_night: DayNight | None, night: bool
-    ) -> None:
+    def __init__(self, camera: CameraIdentity, profiles: Profiles, config: Config, night: bool) -> None:
         self.scenes = SceneStore.of_camera(camera)
+        self.chosen: str | None = None
+        self.problems: list[str] = []  # of profiles that are named, but missing or measured elsewhere
         self._watcher = SceneWatcher(self.scenes.matches)
-        self._profiles, self._warn = profiles, LogOnce()
-        self._handover = Handover(day_night, night) if day_night else None
-        for name in filter(None, (day_night.day, day_night.night) if day_night else ()):
-            profiles.get(name)  # a wrong name should fail now, not at dusk
-        self._name = self._wanted()
-        self._stale = False
-        self.profile: Profile | None = profiles.get(self._name) if self._name else None
+        self._profiles, self._config, self._warn = profiles, config, LogOnce()
+        self._handover = Handover(config.day_night, night) if config.day_night else None
+        self._stamp, self._stamped_s = profiles.stamp(), 0.0
+        self._known: tuple[object, Layer] | None = None
+        for name in config.named_profiles.values():
+            self._find(
+                name, UnknownProfileError
+            )  # one that this camera can't use should fail now, not at dusk
 
     @property
     def scene(self) -> str | None:
@@ -36,27 +41,48 @@ class Switcher:
         return bool(self._handover and self._handover.night)
 
     def refresh(self) -> None:
-        """Decide anew at the next frame: a scene or a profile has changed."""
+        """Decide anew: a scene or a profile has changed."""
         self._watcher.reset()
-        self._stale = True
+        self._known = None
 
-    def update(self, thumbnail: Thumbnail, capture: Capture, infrared: bool) -> bool:
-        """Whether `profile` has changed. A damaged file or a missing profile is logged, and changes nothing."""
+    def watch(self, thumbnail: Thumbnail, capture: Capture, infrared: bool) -> None:
+        """Call for every frame. A damaged file of scenes is logged, and changes nothing."""
         if self._handover:
             self._handover.update(capture.time_s, capture.lux, infrared)
-        before = self.profile
+        if abs(capture.time_s - self._stamped_s) >= _REREAD_S:
+            self._stamp, self._stamped_s = self._profiles.stamp(), capture.time_s
         try:
             self._watcher.update(thumbnail, capture.time_s)
         except (InputError, OSError) as error:
             self._warn(describe(error))
-        if (name := self._wanted()) != self._name or self._stale:
-            self._name, self._stale = name, False
-            try:
-                self.profile = self._profiles.get(name) if name else None
-            except InputError as error:
-                self._warn(describe(error))
-        return self.profile != before
 
-    def _wanted(self) -> str | None:
+    def layer(self) -> Layer:
+        """A profile that is missing gives an empty layer, and a problem."""
         scene = self._watcher.scene
-        return (scene and scene.profile) or (self._handover.profile if self._handover else None)
+        candidates = (
+            (Origin.CHOSEN_PROFILE, self.chosen),
+            (Origin.SCENE, scene and scene.profile),
+            (Origin.DAY_NIGHT, self._handover and self._handover.profile),
+            (Origin.CONFIGURED_PROFILE, self._config.profile),
+        )
+        origin, name = next(((o, n) for o, n in candidates if isinstance(n, str)), (Origin.DEFAULTS, None))
+        key = origin, name, self._stamp
+        if not self._known or self._known[0] != key:
+            self.problems = []
+            found = {
+                n: self._find(n) for n in dict.fromkeys([name, *self._config.named_profiles.values()]) if n
+            }
+            profile = found.get(name or "")
+            self.problems += [profile.mismatch] if profile and profile.mismatch else []
+            self._known = (
+                key,
+                Layer(origin, profile.changes, profile.name) if profile else Layer(Origin.DEFAULTS),
+            )
+        return self._known[1]
+
+    def _find(self, name: str, tolerated: type[InputError] = InputError) -> Profile | None:
+        try:
+            return self._profiles.get(name)
+        except tolerated as error:
+            self.problems.append(describe(error))
+            return None

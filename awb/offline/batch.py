@@ -30,7 +30,7 @@ Results = Iterator[tuple[Path, T | str]]  # a line of words stands in for each f
 class Batch:
     def __init__(self, options: ReadOptions, config: Config, jobs: int | None = None) -> None:
         self._options, self._config = options, config
-        self._metering = config.balance.metering
+        self._metering = config.settings.metering
         self._predictor = load_predictor(config.model) if config.model else None
         self._jobs = jobs or (
             len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -36,6 +36,7 @@ class StoredScene(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class SceneFile(Record, frozen=True, kw_only=True):
+    format_version: int = 1
     camera: str
     colour_space: ColourSpace
     scenes: list[StoredScene]

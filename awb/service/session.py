@@ -9,12 +9,9 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
 from awb.config import Config
 from awb.control.status import State
 from awb.live.balance import Balance
-from awb.service.waiting import frame_time_s, patience_s
 from firmware_bridge.cameras.interface import Picture
 from firmware_bridge.errors import AwbError, CameraError
 from firmware_bridge.opening import open_camera
@@ -24,7 +21,7 @@ from firmware_bridge.video.outputs import Output
 if TYPE_CHECKING:
     from firmware_bridge.files.images import ReadOptions
 
-STALL_S = 3.0  # or five frame times, if that is longer
+_STALL_MARGIN = 1.5  # the status tells of a stall before the camera is reopened for it
 FIRST_RETRY_S, LAST_RETRY_S = 0.5, 30.0
 _HEALTHY_S = 60.0  # after this long without a fault, the next one is retried quickly again
 
@@ -45,9 +42,8 @@ class Session:
         self._silent_starts = 0
         with ExitStack() as undo:
             self.camera = undo.enter_context(closing(open_camera(config.camera, read_options)))
-            self.balance = undo.enter_context(Balance(self.camera, config))
+            self.balance = undo.enter_context(Balance(self.camera, config, keep_choices=True))
             self._recordings = [self.camera.record(place) for place in config.video.destinations]
-            self._started_s = time.monotonic()
             self.camera.start()
             undo.pop_all()
 
@@ -71,7 +67,7 @@ class Session:
     @property
     def patience_s(self) -> float:
         """It grows while the camera stays silent, in case a tuning file allows very long exposures."""
-        return patience_s(self.config.camera) * 2.0 ** min(self._silent_starts, 4)
+        return self.balance.pulse.patience_s * 2.0 ** min(self._silent_starts, 4)
 
     def take_picture(self) -> Picture:
         if not self._is_open:
@@ -91,16 +87,16 @@ class Session:
 
     def check(self) -> None:
         """Call several times a second."""
-        now_s, state = time.monotonic(), self.balance.status.state
+        now_s, state, pulse = time.monotonic(), self.balance.status.state, self.balance.pulse
         if not self._is_open or state is State.STOPPED:
             if now_s >= self._retry_at_s:
                 self._back_off()
                 self._revive()
-        elif not self._has_frames():
-            if self.balance.silent_s > self.patience_s:
+        elif not pulse.has_frames:
+            if pulse.silent_s > self.patience_s:
                 self._silent_starts += 1
                 self._lose("the camera sends no frames: check its cable; still trying")
-        elif state is State.STALLED and self.balance.silent_s > self._stall_s:
+        elif pulse.has_stalled(_STALL_MARGIN):
             self._lose("the camera stopped sending frames: check its cable; reopening it")
         else:
             if self._fault:
@@ -108,13 +104,6 @@ class Session:
             self._fault, self._silent_starts = "", 0
             if now_s > self._retry_at_s + _HEALTHY_S:
                 self._retry_s = FIRST_RETRY_S
-
-    @property
-    def _stall_s(self) -> float:
-        return max(STALL_S, 5 * frame_time_s(self.config.camera))
-
-    def _has_frames(self) -> bool:
-        return time.monotonic() - self.balance.silent_s > self._started_s
 
     def _back_off(self) -> None:
         self._retry_at_s = max(self._retry_at_s, time.monotonic() + self._retry_s)
@@ -131,7 +120,7 @@ class Session:
             if not self._is_open:
                 self._reopen()
             else:
-                self._renew_balance()
+                self.balance.restart()
         except (AwbError, OSError) as error:
             self._report(describe(error))
 
@@ -143,23 +132,12 @@ class Session:
             if camera.identity != self.camera.identity:
                 raise CameraError(f"the {self.camera.identity.model} is gone: check its cable; still trying")
             self.balance.move_to(camera)
-            self._started_s = time.monotonic()
             camera.start()
             undo.pop_all()
             self.camera, self._is_open, self._recordings = camera, True, []
             if self._sink:
                 self._stream = camera.stream_jpegs(self._sink)
         self._recordings = [camera.record(place) for place in self.config.video.destinations]
-
-    def _renew_balance(self) -> None:
-        """After a failure of the white balance itself. Pictures have kept coming, with the camera's own."""
-        old = self.balance
-        old.close()
-        config = (
-            self.config if old.status.profile else replace(self.config, balance=old.settings, profile=None)
-        )
-        self.balance = Balance(self.camera, config)
-        self._started_s = time.monotonic()
 
     def _report(self, fault: str) -> None:
         """One line in the log for each outage, however long it lasts."""

@@ -14,8 +14,8 @@ from datetime import datetime
 from pathlib import Path
 
 from awb.config import TimelapseSettings
+from awb.live.waiting import wait_until_ready
 from awb.service.session import Session
-from awb.service.waiting import wait_until_ready
 from awb.stored.records import LogOnce
 from firmware_bridge.errors import CameraError
 from firmware_bridge.frames.rendering import encode_picture
@@ -129,7 +129,7 @@ class Timelapse:
         interval_s, due_s = self.settings.interval_s, None
         while not self._closed.is_set():
             if due_s is None or not self._session.camera.exposure_settled:
-                wait_until_ready(self._session.camera, self._session.balance)
+                wait_until_ready(self._session.camera, self._session.balance.statuses)
             due_s = due_s or time.monotonic()
             try:
                 self._shoot()

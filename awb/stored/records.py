@@ -1,4 +1,4 @@
-"""Small versioned JSON files, and the calibration that their gains were measured under."""
+"""Small versioned JSON files."""
 
 from __future__ import annotations
 
@@ -9,49 +9,28 @@ from typing import TypeVar
 import msgspec
 
 from awb.validation import plain_value
-from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.errors import InputError
-from firmware_bridge.sensor import Sensor
 from firmware_bridge.support.storage import read_limited, write_atomically
 
-FORMAT_VERSION = 1
 MAX_RECORD_BYTES = 1 << 20
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    """Each kind states the version that it writes, as this field's default."""
+
+    format_version: int
 
 
 R = TypeVar("R", bound=Record)
 
 
-class Calibration(msgspec.Struct, frozen=True):
-    sensor: str
-    platform: str | None
-    tuning: str
-    daylight: Gains | None
-
-    @classmethod
-    def of(cls, sensor: Sensor) -> Calibration:
-        return cls(sensor.name, sensor.platform, sensor.source, sensor.white.gains if sensor.white else None)
-
-    def agrees_with(self, other: Calibration) -> bool:
-        """Whether gains mean the same under both. A tuning may go by another name or path."""
-        if self.daylight and other.daylight:
-            same = bool(angle_deg(self.daylight.illuminant, other.daylight.illuminant) < 0.1)
-        else:
-            same = self.sensor == other.sensor
-        return same and self.platform == other.platform
-
-    def __str__(self) -> str:
-        board = {"pisp": " on a Pi 5", "vc4": " on a Pi 4 or earlier"}.get(self.platform or "", "")
-        return f"{self.sensor}{board} ({self.tuning})"
-
-
 def read_record(path: Path, kind: type[R], what: str, max_bytes: int = MAX_RECORD_BYTES) -> R:
     data = read_limited(path, max_bytes, what)
     try:
-        if msgspec.json.decode(data, type=Record).format_version > FORMAT_VERSION:
+        (newest,) = (
+            field.default for field in msgspec.structs.fields(kind) if field.name == "format_version"
+        )
+        if msgspec.json.decode(data, type=Record).format_version > newest:
             raise InputError(f"{path} was saved by a later pi-awb: upgrade to use it")
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

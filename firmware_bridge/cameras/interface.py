@@ -50,6 +50,9 @@ class Listener(Protocol):
     def on_override(self, gains: Gains | None) -> None:
         """The application set colour controls itself: these gains, or None for any other control."""
 
+    def on_awb_mode(self, kelvin_range: tuple[float, float] | None) -> None:
+        """The application chose one of libcamera's presets, which allows these lights; or None, for Auto."""
+
 
 class Camera(Protocol):
     """A camera that may belong to someone else: we watch its frames and set its gains."""

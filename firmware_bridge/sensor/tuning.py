@@ -30,6 +30,18 @@ class Prior(_Section, frozen=True):
     prior: tuple[float, ...]  # kelvin, log likelihood, kelvin, ...
 
 
+# libcamera's AwbMode, with the kelvin that Raspberry Pi's tunings give each.
+_AWB_MODES = {
+    1: ("incandescent", (2500, 3000)),
+    2: ("tungsten", (3000, 3500)),
+    3: ("fluorescent", (4000, 4700)),
+    4: ("indoor", (3000, 5000)),
+    5: ("daylight", (5500, 6500)),
+    6: ("cloudy", (7000, 8000)),
+    7: ("custom", None),
+}
+
+
 class KelvinRange(_Section, frozen=True):
     lo: float
     hi: float
@@ -51,6 +63,11 @@ class Awb(_Section, frozen=True):
         kelvins = self.ct_curve[::3]
         if len(self.ct_curve) % 3 or len(kelvins) == 1 or any(a >= b for a, b in pairwise(kelvins)):
             raise ValueError("ct_curve needs two or more triples of kelvin, R/G and B/G, in rising kelvin")
+
+    def kelvin_range(self, awb_mode: int) -> tuple[float, float] | None:
+        """The lights that a value of libcamera's AwbMode allows; None for Auto, and for one that has no range."""
+        name, usual = _AWB_MODES.get(awb_mode, ("", None))
+        return (own.lo, own.hi) if (own := self.modes.get(name)) else usual
 
 
 class ShadingTable(_Section, frozen=True):

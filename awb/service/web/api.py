@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 from tornado.web import HTTPError
 
-from awb.control.settings import Settings
+from awb.control.settings import Settings, checked_changes
 from awb.service.web.handler import Handler, in_thread
 from awb.service.web.histogram import histogram
 from awb.validation import convert
@@ -105,8 +105,7 @@ class Api(Handler):
         return self.status()
 
     def configure(self, values: Json) -> Json:
-        self.balance.settings.changed(values)  # a key such as "self" must not reach Python as a keyword
-        self.balance.configure(**values)
+        self.balance.configure(**checked_changes(values))
         return self.status()
 
     def measure(self, values: Json) -> Json:
@@ -126,7 +125,7 @@ class Api(Handler):
         return {"name": self.balance.save_profile(profile.name, profile.settings)} | self.profiles()
 
     def delete_profile(self, values: Json) -> Json:
-        self.balance.profiles.delete(convert(values, Named).name)
+        self.balance.delete_profile(convert(values, Named).name)
         return self.profiles()
 
     def teach(self, values: Json) -> Json:

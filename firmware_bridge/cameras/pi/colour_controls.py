@@ -10,7 +10,7 @@ from typing import Any
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 
-# Each of these changes the gains. A colour matrix and an AWB mode do not, so they are left alone.
+# Each of these changes the gains. A colour matrix and an AWB mode do not, so they reach the camera.
 _NAMES = frozenset({"ColourGains", "ColourTemperature", "AwbEnable"})
 
 
@@ -26,6 +26,7 @@ class ColourControls:
         self._lock = threading.RLock()  # taken after picamera2's request_lock, never before
         self._wanted: dict[str, object] = {}
         self._yielded = False  # whether the application's controls were the last
+        self.awb_mode = 0  # the application's latest, wherever it set it
         self._configuring = False
         self._overrides: list[Gains | None] = []  # the last one, until it has been reported
 
@@ -102,6 +103,8 @@ class ColourControls:
                 pending._awb_known = controls
 
     def _notice(self, controls: Any) -> None:
+        if "AwbMode" in controls._controls:
+            self.awb_mode = int(vars(controls)["AwbMode"])
         if self._configuring or _NAMES.isdisjoint(controls._controls):
             return
         with controls:

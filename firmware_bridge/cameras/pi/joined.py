@@ -49,6 +49,7 @@ class JoinedCamera:
         self._reader = FrameReader(picam2)
         self._listener: Listener | None = None
         self._callback = _Chained(self, None)
+        self._awb_mode = 0  # as last reported
         self._failures: set[type] = set()
 
     def watch(self, listener: Listener) -> None:
@@ -79,7 +80,7 @@ class JoinedCamera:
 
     def controls_set(self) -> None:
         if listener := self._listener:
-            self._guarded(self._controls.report_override, listener.on_override)
+            self._guarded(self._report_controls, listener)
 
     def controls_taken(self, controls: Any) -> None:
         self._controls.taken(controls)
@@ -92,8 +93,14 @@ class JoinedCamera:
 
     def _on_request(self, request: Any) -> None:
         if listener := self._listener:
-            self._controls.report_override(listener.on_override)  # set as attributes of picam2.controls
+            self._report_controls(listener)  # set as attributes of picam2.controls
             self._reader.read(request, listener.on_frame)
+
+    def _report_controls(self, listener: Listener) -> None:
+        self._controls.report_override(listener.on_override)
+        if (mode := self._controls.awb_mode) != self._awb_mode:
+            self._awb_mode = mode
+            listener.on_awb_mode(self.sensor.tuning.awb.kelvin_range(mode) if self.sensor.tuning else None)
 
     def _guarded(self, callback: hooks.Callback, argument: Any) -> None:
         """An exception would end picamera2's event loop, and every capture would then hang."""

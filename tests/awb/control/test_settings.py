@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from awb.config import read_config
@@ -33,14 +32,17 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
     typed = typed.replace("[[0, 0, 1, 0.25]]", "[0, 0, 1, 0.25]").replace("3000", '"3000"')
     clean = read(tmp_path, CLEAN)
     assert read(tmp_path, typed, encoding="utf-8-sig", newline="\r\n") == clean
-    assert (clean.balance.kelvin_range, clean.profiles["night"].gains.blue) == ((3000, 6500), 2.5)
-    assert read(tmp_path, "").balance == Settings()
+    assert (clean.settings.kelvin_range, clean.profiles["night"]["gains"].blue) == ((3000, 6500), 2.5)
+    assert read(tmp_path, "").settings == Settings()
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("[balance]\nwarmht = 0.5", "unknown setting 'warmht' in .balance.: did you mean 'warmth'"),
+        ("[profiles.Day]\n[profiles.day]", "Day.*day.*one name"),
+        ("[balance]\ngains = [1e308, 1e-308]", "no light needs"),
+        ("[said]", "unknown setting"),
         ("[balanse]", "did you mean 'balance'"),
         ("preset = 'cloudy'", "put it under .balance."),
         ("[profiles.a]\nkelvin = 3000", "did you mean"),
@@ -61,10 +63,3 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
 def test_a_mistake_is_named_with_the_nearest_valid_choice(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"awb\.toml.*{message}"):
         read(tmp_path, text)
-
-
-def test_a_new_way_to_give_the_light_ends_the_old_one():
-    settings = Settings(preset="cloudy", warmth=0.5).changed({"gains": np.array([2.0, 1.5])})
-    assert settings == Settings(gains=(2, 1.5), warmth=0.5)
-    assert settings.changed({"temperature_k": 3000}).changed({"tint": 0.01}).tint == 0.01
-    assert settings.changed({"mode": "auto"}) == Settings(warmth=0.5)

@@ -108,7 +108,7 @@ def test_a_lock_outlasts_a_lamp_change_and_a_restart(pi):
 
 
 def test_a_stall_is_noticed_and_the_loop_carries_on_after_it(pi, monkeypatch):
-    monkeypatch.setattr("awb.live.balance.STALL_S", 0.2)
+    monkeypatch.setattr("awb.live.pulse.STALL_S", 0.2)
     picam2 = started(pi)
     with awb.attach(picam2) as balance:
         assert balance.wait_until_settled(60)
@@ -122,7 +122,7 @@ def test_when_the_worker_fails_frames_flow_under_the_stock_white_balance(pi, mon
     picam2 = started(pi)
     with awb.attach(picam2, gains=THEIRS) as balance:
         assert balance.wait_until_settled(60)
-        monkeypatch.setattr(awb.Controller, "update", lambda *_, **__: 1 / 0)
+        monkeypatch.setattr(awb.Controller, "observe", lambda *_, **__: 1 / 0)
         frames_until(picam2, lambda applied: gap_deg(applied, truth(picam2)) < 10)
         assert balance.status.state is State.STOPPED
 

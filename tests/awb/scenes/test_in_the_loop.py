@@ -4,7 +4,6 @@ from dataclasses import replace
 import pytest
 
 from awb.config import Config
-from awb.control.settings import Settings
 from awb.live.loop import Loop
 from firmware_bridge.colour import Gains
 from firmware_bridge.sensor import Sensor
@@ -12,7 +11,7 @@ from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.scenes import Studio
 
 # Far from right, so that a recogniser that saw our own gains would lose the scene at once.
-PROFILES = {"warm": Settings(gains=Gains(3.5, 1.0)), "cool": Settings(gains=Gains(1.0, 3.5))}
+PROFILES = {"warm": {"gains": Gains(3.5, 1.0)}, "cool": {"gains": Gains(1.0, 3.5)}}
 
 
 def test_the_loop_switches_profile_once_for_each_change_of_lamp_or_view():
@@ -40,8 +39,8 @@ def test_the_loop_switches_profile_once_for_each_change_of_lamp_or_view():
         loop.scenes.teach(name, loop.thumbnail, profile)
     at_bench, at_ceiling, unknown = ("bench lamp", "warm"), ("ceiling", "cool"), (None, None)
     assert show(ceiling, 1)[0][-1] == at_ceiling
-    assert show(bench, 1) == ([at_ceiling, at_bench], pytest.approx(PROFILES["warm"].gains, rel=0.01))
+    assert show(bench, 1) == ([at_ceiling, at_bench], pytest.approx(PROFILES["warm"]["gains"], rel=0.01))
     assert show(replace(bench, exposure=bench.exposure / 2, gain=4), 3)[0] == [at_bench]
-    assert show(ceiling, 1) == ([at_bench, at_ceiling], pytest.approx(PROFILES["cool"].gains, rel=0.01))
+    assert show(ceiling, 1) == ([at_bench, at_ceiling], pytest.approx(PROFILES["cool"]["gains"], rel=0.01))
     assert show(other, 3)[0] == [at_ceiling, unknown]
-    assert not loop.settings.is_fixed
+    assert loop.status.source == "tracker"

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from awb.live import balance
-from awb.service import session, waiting
-from awb.service.waiting import frame_time_s
+from awb.live import pulse
+from awb.live.pulse import frame_time_s
+from awb.service import session
 from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import CameraError
 from firmware_bridge.opening import open_camera
@@ -20,8 +20,7 @@ from tests.serving import CARD, SMALL_SIM, ask, card_cast, jpegs, serving
 
 @pytest.fixture(autouse=True)
 def quick_to_notice(monkeypatch):
-    monkeypatch.setattr(balance, "STALL_S", 0.4)
-    monkeypatch.setattr(session, "STALL_S", 0.5)
+    monkeypatch.setattr(pulse, "STALL_S", 0.4)
     monkeypatch.setattr(session, "FIRST_RETRY_S", 0.05)
 
 
@@ -85,7 +84,7 @@ def test_a_camera_that_opens_but_stays_silent_is_opened_again(monkeypatch):
         return camera
 
     monkeypatch.setattr(session, "open_camera", open_mute_once)
-    monkeypatch.setattr(session, "patience_s", lambda settings: 0.5)
+    monkeypatch.setattr(pulse, "SETTLE_S", 0.2)
     with serving() as service:
         assert service.session.camera is cameras[-1] is not cameras[0]
 
@@ -109,15 +108,15 @@ def test_slow_frames_are_no_stall(caplog):
 )
 def test_long_exposures_are_allowed_for(settings, expected_s):
     assert frame_time_s(CameraSettings(**settings)) == pytest.approx(expected_s)
-    assert waiting.patience_s(CameraSettings(**settings)) > 8 * expected_s
+    assert pulse.Pulse(CameraSettings(**settings)).patience_s > 8 * expected_s
 
 
-def test_a_white_balance_that_fails_is_replaced_and_keeps_its_settings():
+def test_a_white_balance_that_fails_is_restarted_and_keeps_its_settings():
     with serving() as service:
         camera, broken = service.session.camera, service.session.balance
         broken.set_gains(2.0, 1.5)
-        broken._step = lambda frame: 1 / 0
-        wait_until(lambda: service.session.balance is not broken)
-        assert service.session.balance.wait_until_settled(30)
+        worker, broken._controller.tracker.update = broken._worker, lambda *frame: 1 / 0
+        wait_until(lambda: broken._worker is not worker)
+        assert broken.wait_until_settled(30)
         wait_until(lambda: service.session.take_picture().gains == pytest.approx((2.0, 1.5)))
         assert service.session.camera is camera

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import awb
-from awb.live import balance as balance_module
+from awb.live import pulse
 from awb.simulation.trace import Trace
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.simulator.camera import SimulatedCamera
@@ -103,7 +103,7 @@ def test_when_the_worker_fails_frames_keep_flowing_under_the_stock_white_balance
     with closing(SimulatedCamera(view("tungsten"), SENSOR)) as camera, awb.Balance(camera) as balance:
         camera.start()
         assert balance.wait_until_settled(20)
-        monkeypatch.setattr(awb.Controller, "update", lambda *arguments: 1 / 0)
+        monkeypatch.setattr(awb.Controller, "observe", lambda *arguments: 1 / 0)
         assert eventually(lambda: camera.isp.automatic)
         assert angle_deg(camera.take_picture(10).gains.illuminant, camera.true_light) < 5
         assert (balance.status.state, balance.wait_until_settled(20)) == ("stopped", False)
@@ -127,7 +127,7 @@ print(camera.step().gains)
 
 
 def test_a_stall_is_noticed_and_a_reopened_camera_carries_on(monkeypatch):
-    monkeypatch.setattr(balance_module, "STALL_S", 0.3)
+    monkeypatch.setattr(pulse, "STALL_S", 0.3)
     camera, reopened = SimulatedCamera(view(), SENSOR), SimulatedCamera(view("tungsten"), SENSOR)
     with awb.Balance(camera) as balance:
         camera.start()

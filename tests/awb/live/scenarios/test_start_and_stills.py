@@ -189,7 +189,7 @@ Profiles(CameraIdentity("sim", "imx708"), awb.Sensor.named("imx708")).save("kept
 
 def test_state_is_written_seldom(monkeypatch):
     writes = []
-    monkeypatch.setattr(saved_state, "write_record", lambda path, record: writes.append(record))
+    monkeypatch.setattr("awb.stored.calibration.write_record", lambda path, record: writes.append(record))
     rig = Rig(
         lambda time_s: view("tungsten" if int(time_s) % 8 < 4 else "daylight"), remember=True, frame_rate=2
     )

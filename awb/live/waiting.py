@@ -1,0 +1,20 @@
+"""Waiting for the moment to take a picture."""
+
+from __future__ import annotations
+
+import time
+
+from awb.live.events import StatusStream
+from awb.live.pulse import SETTLE_S
+from firmware_bridge.cameras.interface import OwnedCamera
+
+_GLANCE_S = 0.02  # auto exposure announces nothing
+
+
+def wait_until_ready(camera: OwnedCamera, statuses: StatusStream | None, timeout_s: float = SETTLE_S) -> None:
+    """Until exposure and colour have settled, or the picture proves impossible to judge."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (camera.exposure_settled or camera.finished) and time.monotonic() < deadline_s:
+        time.sleep(_GLANCE_S)
+    if statuses and not camera.finished:
+        statuses.wait_for(lambda status: not status.is_worth_waiting, deadline_s - time.monotonic())
