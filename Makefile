@@ -1,20 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DEMO_READY := .venv/.demo-ready
 
 .PHONY: setup demo test lint bench
 .DEFAULT_GOAL := demo
 
 setup: $(READY)
 
+# The demo needs only the simulator.
+$(DEMO_READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[sim]'
+	touch $@
+
 # Two of picamera2's dependencies need a compiler and libcap-dev. The tests can do without those two.
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	$(BIN)/pip install --quiet --editable '.[pi]' 2>.venv/pi-extra.log || $(BIN)/pip install --quiet --no-deps picamera2
-	touch $@
+	touch $@ $(DEMO_READY)
 
-demo: setup
+demo: $(DEMO_READY)
 	$(BIN)/awb simulate lamp --output out
 
 test: setup

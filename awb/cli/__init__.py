@@ -16,7 +16,7 @@ COMMANDS = {
     "still": "take one balanced picture",
     "estimate": "estimate the light in raw or linear files",
     "measure": "measure once, from the camera or a file, and print gains for any program",
-    "profiles": "list or delete saved profiles",
+    "profiles": "list, delete or restore saved profiles",
     "simulate": "run a scenario on the simulated camera",
     "scenes": "teach and recognise scenes; search and classify pictures",
     "doctor": "check the installation and the camera",

@@ -10,6 +10,7 @@ import time
 
 from awb.cli import options
 from awb.cli.output import print_json
+from awb.config import Config
 from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
 
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     from firmware_bridge.simulator.imager import Mode
 
     sensor = Sensor.from_tuning(args.tuning) if args.tuning else Sensor.named(args.sensor or "imx708")
-    estimator = Estimator(sensor, args.model)
+    estimator = Estimator(Config(white=args.white).calibrated(sensor), args.model)
     warm_up()
     start_up_s = time.perf_counter() - start_s
     memory_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RSS_UNIT / 2**20

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from awb.cli import options
-from awb.cli.live import camera_config, service_of
+from awb.cli.live import FIXED_AT_START, camera_config, refuse_beside, service_of
 from awb.cli.output import print_json
 from awb.doctor import system
 from awb.doctor.findings import Finding, guarded
@@ -56,6 +56,7 @@ def _examine_camera(args: argparse.Namespace) -> Iterator[Finding]:
     config = camera_config(args)
     yield from (model := list(guarded("model", system.check_model(config.model))))
     if service := service_of(config):
+        refuse_beside(service, args, config, FIXED_AT_START)
         yield from guarded("service", check_service(service))
         if args.compare:
             yield Finding("comparison", "failed", "it needs the camera: stop the service first")

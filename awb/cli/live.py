@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 SETTLE_S = 3.0
 
 _METERING = ("region", "mask", "infrared")
-_FIXED_AT_START = ("sensor", "tuning", "model", "white", "hflip", "vflip")
 _OF_FILES = ("format", "stride", "black_level", "white_level")
+OF_CAMERAS = ("loop", "frame_rate", "hflip", "vflip")
+FIXED_AT_START = ("sensor", "tuning", "model", "size", *OF_CAMERAS, *_OF_FILES)
 
 
 def seconds(text: str) -> float:
@@ -71,7 +72,26 @@ def service_of(config: Config) -> Client | None:
 
 def as_options(args: argparse.Namespace, names: tuple[str, ...]) -> str:
     """Those of `names` that were given, as a user types them."""
-    return ", ".join(f"--{name.replace('_', '-')}" for name in options.given(args, names))
+    return ", ".join(
+        f"--{'camera' if name == 'source' else name.replace('_', '-')}" for name in options.given(args, names)
+    )
+
+
+def refuse(args: argparse.Namespace, names: tuple[str, ...], why: str) -> None:
+    if refused := as_options(args, names):
+        raise InputError(f"{why}: leave out {refused}")
+
+
+def refuse_beside(
+    service: Client, args: argparse.Namespace, config: Config, names: tuple[str, ...] = ()
+) -> None:
+    """Refuse `names`, --white, and any configuration but the service's own."""
+    foreign = ("config",) if config.path != service.entry.config else ()
+    refuse(
+        args,
+        (*names, "white", *foreign),
+        "until it is stopped, awb run has the camera, with its own settings",
+    )
 
 
 def replay_options(args: argparse.Namespace) -> ReadOptions | None:
@@ -91,10 +111,7 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
     if client := service_of(config):
         from awb.service.web.client import RemoteBalance
 
-        if refused := as_options(args, _FIXED_AT_START):
-            raise InputError(
-                f"awb run has the camera, with its own settings: leave out {refused}, or stop it"
-            )
+        refuse_beside(client, args, config, FIXED_AT_START)
         yield RemoteBalance(client, options.given(args, _METERING))
         return
 

@@ -6,10 +6,10 @@ import argparse
 from pathlib import Path
 
 from awb.cli import options
-from awb.cli.live import running_balance
+from awb.cli.live import OF_CAMERAS, refuse, running_balance
 from awb.cli.output import estimate_in_words, print_error, print_json
 from awb.control.settings import Settings
-from awb.stored.names import checked_name
+from awb.stored.names import checked_name, replaced_in_words
 
 SYNTAX = {
     "picamera2": 'picam2.set_controls({{"ColourGains": ({red:.4f}, {blue:.4f})}})',
@@ -34,7 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     name = checked_name(args.save, "profile") if args.save is not None else None
+    replaced = False
     if args.file:
+        refuse(args, ("source", *OF_CAMERAS), "a file is measured as it is")
         from awb.control.tracking import oddities
         from awb.control.tracking.view import BlockImage
         from awb.estimation.thumbnail import make_thumbnail
@@ -47,14 +49,14 @@ def run(args: argparse.Namespace) -> None:
         sensor = file.sensor
         advice = oddities.advice(BlockImage.of(make_thumbnail(file.image, sensor)), sensor)
         if name:
-            Profiles(CameraIdentity("pi", sensor.name), sensor, config.profiles).save(
+            _, replaced = Profiles(CameraIdentity("pi", sensor.name), sensor, config.profiles).save(
                 name, Settings(gains=estimate.gains)
             )
     else:
         with running_balance(args) as balance:
             estimate, advice = balance.measure(args.grey), balance.status.advice
             if name:
-                balance.save_profile(name, Settings(gains=estimate.gains))
+                _, replaced = balance.store_profile(name, Settings(gains=estimate.gains))
 
     lines = {program: line.format(**estimate.gains._asdict()) for program, line in SYNTAX.items()}
     if args.json:
@@ -66,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
         print(estimate_in_words(estimate), lines["picamera2"], f"rpicam-still {lines['rpicam']}", sep="\n")
         if name:
             print(f"saved as profile {name!r}")
+    if name and replaced:
+        print_error(replaced_in_words(name))
     if advice:
         print_error(advice)
 

@@ -22,9 +22,6 @@ from firmware_bridge.errors import InputError
 
 if TYPE_CHECKING:
     from awb.control.status import Status
-    from awb.service.service import Service
-
-_TICK_S, _FIRST_TICK_S = 0.1, 0.01
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +60,8 @@ def run(args: argparse.Namespace) -> None:
             )
             print(f"awb: {service.entry.name} is on {link}", file=sys.stderr)
             report = _print_changes if args.json else _print_news
-            report(_statuses(service, args.duration, signals))
+            end_s = time.monotonic() + args.duration
+            report(service.statuses(lambda: signals or time.monotonic() >= end_s))
 
 
 def _with_outputs(config: Config, args: argparse.Namespace) -> Config:
@@ -94,16 +92,6 @@ def _stop_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
-
-
-def _statuses(service: Service, duration_s: float, signals: list[int]) -> Iterator[Status]:
-    started_s = time.monotonic()
-    while not (signals or service.session.camera.finished or time.monotonic() - started_s >= duration_s):
-        yield service.tick()
-        time.sleep(_TICK_S if time.monotonic() - started_s > 1 else _FIRST_TICK_S)
-    if service.session.camera.finished:
-        time.sleep(_TICK_S)  # for the last frame to be judged
-    yield service.tick()
 
 
 def _print_changes(statuses: Iterator[Status]) -> None:

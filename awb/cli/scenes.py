@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from awb.cli import options
-from awb.cli.live import running_balance
+from awb.cli.live import OF_CAMERAS, refuse, running_balance
 from awb.cli.output import print_error, print_json
 from awb.stored.names import checked_name
 from firmware_bridge.errors import CameraError, InputError
@@ -67,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int | None:
+    refuse(args, ("white",), "scenes are recognised before any white balance")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="PIL")  # of odd metadata, and of large but honest pictures
         status: int | None = args.action(args)
@@ -124,6 +125,7 @@ def _each_file(args: argparse.Namespace, handle: Callable[[Path, FileThumbnail],
 
     if args.source:
         raise InputError("files belong to their sensor, not to one camera: leave out --camera, or the files")
+    refuse(args, ("model", *OF_CAMERAS), "files are recognised as they are")
     status, read_options = 0, options.read_options_from(args)
     for path in with_folders_opened(args.files, read_options):
         try:

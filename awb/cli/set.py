@@ -1,4 +1,4 @@
-"""`awb set`: change the white balance of a running service, until it next starts."""
+"""`awb set`: change the white balance of a running service."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     status.add_arguments(parser)
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--lock", action="store_true", help="keep the present gains")
-    either.add_argument("--unlock", action="store_true", help="back to automatic")
+    either.add_argument("--unlock", action="store_true", help="end your lock, fixed light or chosen profile")
+    parser.add_argument("--reset", action="store_true", help="forget every change, masks and warmth too")
     options.add_modes(parser)
     options.add_metering(parser)
 
@@ -22,7 +23,7 @@ def run(args: argparse.Namespace) -> None:
     from awb.service.web.client import Client
 
     changes = options.given(args, Settings.__struct_fields__)
-    if not (changes or args.lock or args.unlock or args.profile):
+    if not (changes or args.lock or args.unlock or args.reset or args.profile):
         raise InputError("there is nothing to set: give --lock, --unlock, --profile NAME or a setting")
     entry, *others = status.services(args.camera)
     if others:
@@ -30,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"several services are running: add {choices}")
     client = Client(entry)
     for is_asked, name, values in (
+        (args.reset, "reset", {}),
         (args.unlock, "unlock", {}),
         (args.profile, "profiles/use", {"name": args.profile}),
         (changes, "settings", changes),

@@ -9,11 +9,19 @@ from typing import TYPE_CHECKING, Any
 from awb.cli import options
 from awb.cli.output import light_in_words, print_error, print_json
 from awb.config import camera_key
+from awb.control.status import Origin, Source, Status
 from firmware_bridge.errors import AwbError
 
 if TYPE_CHECKING:
-    from awb.control.status import Status
     from awb.service.registry import Entry
+
+_SETTERS = {
+    Origin.CONFIGURATION: "; set in the configuration, which --mode auto overrides",
+    Origin.CONFIGURED_PROFILE: ", named in the configuration, which --mode auto overrides",
+    Origin.DAY_NIGHT: ", for the time of day",
+    Origin.SCENE: ", for the scene in view",
+    Origin.USER: "; set by you",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,7 +66,8 @@ def print_answer(args: argparse.Namespace, entry: Entry, answer: Mapping[str, An
     timelapse = answer["timelapse"]
     for label, texts in {
         "scene": [answer["scene"]],
-        "problem": [*answer["problems"], answer["advice"]],
+        "model": [answer["model"]],
+        "problem": [*(text for text in answer["problems"] if text not in answer["advice"]), answer["advice"]],
         "recording": answer["recordings"],
         "timelapse": [timelapse and f"{timelapse['saved']} saved in {timelapse['folder']}"],
         "log in": [answer.get("login_link")],
@@ -70,4 +79,5 @@ def print_answer(args: argparse.Namespace, entry: Entry, answer: Mapping[str, An
 def status_in_words(status: Status) -> str:
     light = light_in_words(status.temperature_k, status.tint)
     profile = f"; profile {status.profile}" if status.profile else ""
-    return f"{status.state} ({status.reason}): gains {status.gains.in_words()}; {light}{profile}"
+    setter = _SETTERS.get(status.layer, "") if status.source != Source.TRACKER else ""
+    return f"{status.state} ({status.reason}): gains {status.gains.in_words()}; {light}{profile}{setter}"

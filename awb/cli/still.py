@@ -28,10 +28,7 @@ if TYPE_CHECKING:
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
 _JUDGING_S = 1.0
-_NOT_FOR_A_SERVICE = (
-    *("size", "hflip", "vflip", "frame_rate", "control", "sensor", "tuning", "model", "profile"),
-    *Settings.__struct_fields__,
-)
+_NOT_FOR_A_SERVICE = (*live.FIXED_AT_START, "control", "profile", *Settings.__struct_fields__)
 
 
 class Taken(NamedTuple):
@@ -58,6 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     config = live.camera_config(args)
     client = live.service_of(config)
+    if client:
+        live.refuse_beside(client, args, config)
     gains, status = _through_service(args, client) if client else _with_camera(args, config)
     if args.json:
         report = status.to_json() if status else {"state": "stopped"}

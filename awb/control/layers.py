@@ -76,7 +76,10 @@ class Layers(msgspec.Struct, frozen=True):
         elif settings.grey:
             source, layer = Source.PATCH, owners["grey"]
         else:
-            source, layer = Source.TRACKER, owners.get("mode", Layer(Origin.DEFAULTS))
+            source, layer = (
+                Source.TRACKER,
+                self.awb_mode if self.awb_mode.settings else owners.get("mode", Layer(Origin.DEFAULTS)),
+            )
         counts = not self.profile.settings or self.profile.origin in [
             owner.origin for owner in owners.values()
         ]

@@ -22,10 +22,10 @@ from awb.estimation.estimator import Estimator
 from awb.live.delivery import Delivery
 from awb.live.events import StatusStream
 from awb.live.kept_choices import ChoiceKeeper
-from awb.live.profiles import Profiles, replaced_in_words, restore_profile, users_of
+from awb.live.profiles import Profiles, restore_profile, users_of
 from awb.live.saved_state import StateKeeper
 from awb.live.switching import Switcher
-from awb.stored.names import name_key
+from awb.stored.names import name_key, replaced_in_words
 from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from awb.config import ConfigFile
+from awb.config import Config
 from awb.control.settings import Changes, Settings
 from awb.scenes import SceneStore
 from awb.stored.calibration import Calibration
@@ -164,9 +164,13 @@ def saved_profiles(
     return [entry for entry in saved if name is None or name_key(entry[1].name) == name_key(name)]
 
 
-def users_of(name: str, kind: str, configs: Iterable[ConfigFile]) -> list[str]:
+def users_of(name: str, kind: str, configs: Iterable[Config]) -> list[str]:
     """In words, each configuration and taught scene that relies on a profile."""
-    uses = [(f"{key} in the configuration", used) for c in configs for key, used in c.named_profiles.items()]
+    uses = [
+        (f"{key} in {c.path or 'the configuration'}", used)
+        for c in configs
+        for key, used in c.named_profiles.items()
+    ]
     for store in SceneStore.all():
         if store.camera.startswith((kind, "files")):
             uses += [(f"the scene {scene.name!r}", scene.profile or "") for scene, _ in store.taught()]
@@ -189,10 +193,6 @@ def restore_profile(name: str, kind: str) -> None:
     write_record(path.with_suffix(".json"), former)
     if present:
         write_record(path, present)
-
-
-def replaced_in_words(name: str) -> str:
-    return f"profile {name!r} was replaced; awb profiles --restore brings the old one back"
 
 
 def _folder(kind: str) -> Path:

@@ -19,18 +19,18 @@ from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.support.command import describe
 from firmware_bridge.support.storage import read_limited, write_atomically
 
-FORMAT_VERSION = 1
 _MAX_ENTRY_BYTES = 1 << 16
 _GLANCE_S = 0.02  # longer than anybody who is only looking holds a lock
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
-    format_version: int = FORMAT_VERSION
+    format_version: int = 1
     name: str  # such as "camera0"; fit for a file's name
     source: str  # as camera_key spells it
     url: str  # for programs on this machine
     page_url: str  # for people, who may be on another
     token: str
+    config: str | None = None  # the path of its configuration file
 
     @property
     def login_link(self) -> str:
@@ -63,11 +63,13 @@ class Claim:
                 _report(error)
             break
 
-    def publish(self, url: str, page_url: str) -> Entry:
+    def publish(self, url: str, page_url: str, config: str | None = None) -> Entry:
         """The token outlasts a restart, so that browsers stay logged in."""
         before = read_entry(self._path)
         token = before.token if before and before.token else secrets.token_urlsafe(24)
-        entry = Entry(name=self.name, source=self._source, url=url, page_url=page_url, token=token)
+        entry = Entry(
+            name=self.name, source=self._source, url=url, page_url=page_url, token=token, config=config
+        )
         if entry != before and self._lock:
             try:
                 write_atomically(self._path, msgspec.json.encode(entry) + b"\n", mode=_mode())

@@ -36,6 +36,7 @@ class Session:
         self._lock = threading.Lock()  # over the camera's opening and closing, and its stream
         self._sink: Callable[[bytes], None] | None = None
         self._stream: Output | None = None
+        self.viewers = 0  # of the stream
         self._is_open = True
         self._fault = ""  # until frames come again
         self._retry_s, self._retry_at_s = FIRST_RETRY_S, 0.0

@@ -18,3 +18,7 @@ def checked_name(name: str, what: str) -> str:
 def name_key(name: str) -> str:
     """Names are the same whatever their letter case, spacing or way of writing accents."""
     return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+
+
+def replaced_in_words(name: str) -> str:
+    return f"profile {name!r} was replaced; awb profiles --restore brings the old one back"

@@ -1,7 +1,8 @@
 """Where compiled kernels are kept.
 
 Numba ignores a cache that it can't write to, so every user of a read-only install would compile everything
-again; and it refuses to import a kernel when no folder at all is writable.
+again; and it refuses to import a kernel when no folder at all is writable. A locator chooses the folder.
+Reading two folders, mending a damaged file and starting quickly take private parts, so pyproject.toml bounds Numba.
 """
 
 from collections.abc import Callable
@@ -10,28 +11,28 @@ from functools import cached_property
 from pickle import UnpicklingError
 from typing import Any
 
-from numba.core.caching import CompileResultCacheImpl, FunctionCache, InTreeCacheLocator, NullCache
+from numba import config
+from numba.core.caching import FunctionCache, InTreeCacheLocator, NullCache
 from numba.core.runtime import rtsys
 
 _DAMAGED = (EOFError, UnpicklingError)  # as a power cut leaves a file
 
 
-class _BesideTheSource(InTreeCacheLocator):  # type: ignore[misc]
+class BesideTheSource(InTreeCacheLocator):  # type: ignore[misc]
     def ensure_cache_path(self) -> None:
         """It is only read, so it need not be writable."""
-
-
-class _Installed(CompileResultCacheImpl):  # type: ignore[misc]
-    _locator_classes = (_BesideTheSource,)
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
     """First what the installer compiled; then Numba's own cache, which serves when that was for another CPU."""
 
-    _impl_class = _Installed
-
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
+        # The choice of locator is for the whole process, so the application's own kernels must not meet it.
+        usual, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.BesideTheSource"
+        try:
+            super().__init__(function)
+        finally:
+            config.CACHE_LOCATOR_CLASSES = usual
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:

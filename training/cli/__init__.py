@@ -9,7 +9,7 @@ from functools import partial
 from firmware_bridge.errors import require_extra
 from firmware_bridge.support.command import Parser, run_command
 from training.cli import cross_validate, evaluate, fit, paper, synthesize
-from training.default.commands import add_commands
+from training.cli.default_model import add_commands
 
 _COMMANDS = {
     "fit": fit,

@@ -72,8 +72,9 @@ class RemoteBalance:
     def measure(self, grey: Sequence[float] | None = None) -> Estimate:
         return _estimate_from(self._client.post("measure", **{**self._metering, "grey": grey}))
 
-    def save_profile(self, name: str, settings: Settings | None = None) -> str:
-        return str(self._client.post("profiles/save", name=name, settings=settings)["name"])
+    def store_profile(self, name: str, settings: Settings | None = None) -> tuple[str, bool]:
+        answer = self._client.post("profiles/save", name=name, settings=settings)
+        return answer["name"], answer["replaced"]
 
     def teach(self, name: str, profile: str | None = None) -> str:
         return str(self._client.post("scenes/teach", name=name, profile=profile)["name"])

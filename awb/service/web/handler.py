@@ -8,17 +8,15 @@ import ipaddress
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from tornado.httputil import split_host_and_port
 from tornado.web import HTTPError, RequestHandler, stream_request_body
 
+from awb.service.commands import Commands
 from firmware_bridge.errors import AwbError, InputError
 from firmware_bridge.support.command import describe
-
-if TYPE_CHECKING:
-    from awb.service.service import Service
 
 MAX_BODY_BYTES = 16 << 10
 
@@ -80,15 +78,15 @@ class Handler(RequestHandler):
     """The token travels in a header, never a cookie, and no CORS is granted: other sites can't send it."""
 
     @property
-    def service(self) -> Service:
-        service: Service = self.settings["service"]
-        return service
+    def commands(self) -> Commands:
+        commands: Commands = self.settings["commands"]
+        return commands
 
     @property
     def is_authorised(self) -> bool:
         """Its own header leaves Authorization to a proxy's log-in."""
         token = self.request.headers.get("X-Token", "")
-        return hmac.compare_digest(token.encode(), self.service.entry.token.encode())
+        return hmac.compare_digest(token.encode(), self.commands.entry.token.encode())
 
     def set_default_headers(self) -> None:
         for name, value in _HEADERS.items():
@@ -100,7 +98,7 @@ class Handler(RequestHandler):
     def prepare(self) -> None:
         self.body = b""
         if not self.is_authorised:
-            if not is_our_name(self.request.host, self.service.session.config.web.names):
+            if not is_our_name(self.request.host, self.commands.session.config.web.names):
                 raise Refusal(403, "this host name is not known here: add it to names under [web]")
             if self.request.method == "POST":
                 raise Refusal(

@@ -7,17 +7,14 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 from tornado.iostream import StreamClosedError
 from tornado.locks import Condition
 
+from awb.service.session import Session
 from awb.service.web.handler import Handler, Refusal, in_thread
 from firmware_bridge.colour import Gains
 from firmware_bridge.frames.rendering import encode_picture
-
-if TYPE_CHECKING:
-    from awb.service.session import Session
 
 MAX_VIEWERS = 64
 STALLED_VIEWER_S = 30.0
@@ -33,22 +30,21 @@ class Feed:
 
     def __init__(self, session: Session) -> None:
         self._session, self._loop = session, asyncio.get_running_loop()
-        self.viewers = 0
         self._part: bytes | None = None
         self._fresh, self._switching = Condition(), asyncio.Lock()
         self._snapshots: dict[str, asyncio.Task[tuple[bytes, Gains | None]]] = {}
 
     @asynccontextmanager
     async def watching(self) -> AsyncIterator[None]:
-        if self.viewers >= MAX_VIEWERS:
+        if self._session.viewers >= MAX_VIEWERS:
             raise Refusal(503, f"the stream already has its limit of {MAX_VIEWERS} viewers: close one")
-        self.viewers += 1
+        self._session.viewers += 1
         try:
             await self._switch()
             yield
         finally:
-            self.viewers -= 1
-            if not self.viewers:
+            self._session.viewers -= 1
+            if not self._session.viewers:
                 await self._switch()
 
     async def next_part(self, last: bytes | None) -> bytes | None:
@@ -69,7 +65,7 @@ class Feed:
 
     async def _switch(self) -> None:
         async with self._switching:
-            wanted = self.viewers > 0
+            wanted = self._session.viewers > 0
             await in_thread(self._session.stream_to, self._put if wanted else None)
             if not wanted:
                 self._part = None

@@ -6,18 +6,16 @@ import asyncio
 import socket
 import threading
 from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tornado.httpserver import HTTPServer
 from tornado.iostream import IOStream
 from tornado.web import Application, HTTPError
 
+from awb.service.commands import Commands
 from awb.service.web.api import Api
 from awb.service.web.handler import MAX_BODY_BYTES, Handler, Refusal
 from awb.service.web.pictures import Feed, Pictures
-
-if TYPE_CHECKING:
-    from awb.service.service import Service
 
 MAX_CONNECTIONS = 256
 _MAX_HEADER_BYTES = 32 << 10  # printer software's cookies come along through its proxy
@@ -70,11 +68,11 @@ class _BoundedServer(HTTPServer):
 class Server:
     """Starts at once, on a thread of its own."""
 
-    def __init__(self, service: Service, sockets: list[socket.socket]) -> None:
+    def __init__(self, commands: Commands, sockets: list[socket.socket]) -> None:
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop, self._closing = self._runner.get_loop(), asyncio.Event()
         self._thread = threading.Thread(
-            target=self._run, args=(service, sockets), name="awb-web", daemon=True
+            target=self._run, args=(commands, sockets), name="awb-web", daemon=True
         )
         self._thread.start()
 
@@ -82,11 +80,11 @@ class Server:
         self._loop.call_soon_threadsafe(self._closing.set)
         self._thread.join()
 
-    def _run(self, service: Service, sockets: list[socket.socket]) -> None:
+    def _run(self, commands: Commands, sockets: list[socket.socket]) -> None:
         with self._runner:
-            self._runner.run(self._serve(service, sockets))
+            self._runner.run(self._serve(commands, sockets))
 
-    async def _serve(self, service: Service, sockets: list[socket.socket]) -> None:
+    async def _serve(self, commands: Commands, sockets: list[socket.socket]) -> None:
         application = Application(
             [
                 (r".*/api/(.*)", Api),
@@ -95,8 +93,8 @@ class Server:
                 (r".*", Root),
             ],
             log_function=lambda handler: None,
-            service=service,
-            feed=Feed(service.session),
+            commands=commands,
+            feed=Feed(commands.session),
         )
         server = _BoundedServer(
             application,

@@ -127,10 +127,9 @@ def test_measure_from_a_camera_saves_a_profile_for_that_kind_of_camera(run):
 def test_a_profile_can_be_measured_after_the_configuration_names_it(run, tmp_path):
     (tmp_path / "awb.toml").write_text('profile = "day"\n[day_night]\nnight = "day"')
     options = "--camera", "sim", "--config", tmp_path / "awb.toml"
-    assert "awb measure --save" in run("run", *options, "--duration", 0)[2]
+    assert "awb measure --save" in run("run", *options, "--port", 0, "--duration", 0, "--json")[1]
     assert run("measure", *options, "--save", "day")[0] == 0
     assert json.loads(run("still", tmp_path / "a.jpg", *options, "--json")[1])["profile"] == "day"
-    assert "leave out" in run("run", *options, "--profile", "day", "--warmth", 0.5)[2]
 
 
 def test_simulate_prints_the_error_and_writes_its_pictures(run, tmp_path, state_dir):

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -109,3 +110,17 @@ def test_a_broken_model_is_named_with_its_cause(tmp_path, contents, cause, capfd
     with pytest.raises(awb.InputError, match=rf"m\.onnx.*{cause}"):
         awb.Estimator(SENSOR, tmp_path / "m.onnx")
     assert capfd.readouterr().err == ""
+
+
+def test_a_model_made_for_another_camera_is_named_in_the_status(tmp_path):
+    model = onnx.load(Path(__file__).parents[2] / "fixtures/default-v1.onnx")
+    metadata, own = json.loads(model.metadata_props[0].value), awb.Sensor.named("imx477")
+    metadata["features"] |= {"adaptation": None, "cameras": [{"name": "imx477", "white": own.white}]}
+    metadata["provenance"] = {"images": {"shots/imx477": 40}}
+    model.metadata_props[0].value = json.dumps(metadata)
+    onnx.save(model, tmp_path / "mine.onnx")
+    for sensor in (own, SENSOR):
+        status = awb.Controller(awb.Estimator(sensor, tmp_path / "mine.onnx")).status
+        assert status.model == "mine.onnx"
+        assert ("mine.onnx was made for imx477, but this is imx708" in status.advice) == (sensor is not own)
+    assert not awb.Estimator(own).mismatch

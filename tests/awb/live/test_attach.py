@@ -94,6 +94,26 @@ def test_the_application_can_take_over_and_give_back(pi):
         frames_until(picam2, lambda applied: gap_deg(applied, truth(picam2)) < ESTIMATOR_DEG)
 
 
+@pytest.mark.parametrize("way", ["set_controls", "attribute", "before attaching"])
+def test_the_applications_awb_mode_is_honoured_and_auto_returns(pi, way):
+    picam2 = pi.Picamera2()
+    picam2.configure(
+        picam2.create_preview_configuration(controls={"AwbMode": 5} if way == "before attaching" else {})
+    )
+    with awb.attach(picam2) as balance:
+        picam2.start()
+        assert balance.wait_until_settled(60)
+        if way == "attribute":
+            picam2.controls.AwbMode = 5
+        elif way == "set_controls":
+            picam2.set_controls({"AwbMode": 5})
+        daylight = balance.sensor.illuminant_at(5500)
+        frames_until(picam2, lambda applied: gap_deg(applied, daylight) < 3)
+        assert balance.status.layer == "application"
+        picam2.set_controls({"AwbMode": 0})
+        frames_until(picam2, lambda applied: gap_deg(applied, truth(picam2)) < ESTIMATOR_DEG)
+
+
 def test_a_lock_outlasts_a_lamp_change_and_a_restart(pi):
     picam2 = started(pi)
     with awb.attach(picam2) as balance:

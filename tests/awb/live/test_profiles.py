@@ -51,6 +51,47 @@ def test_a_lock_outranks_day_and_night_until_it_is_unlocked():
     assert (rig.loop.unlock().gains, rig.status.profile) == ((1, 3), "n")
 
 
+def test_a_profile_that_is_replaced_or_deleted_can_be_restored(caplog):
+    loop = Rig(view()).loop
+    loop.save_profile("Bench", awb.Settings(gains=(2, 2)))
+    assert not caplog.text
+    loop.use_profile("bench")
+    with pytest.raises(awb.InputError, match="there is a profile 'Bench'"):
+        loop.save_profile("BENCH", awb.Settings(gains=(3, 3)))
+    loop.save_profile("Bench", awb.Settings(gains=(3, 3)))
+    assert (loop.status.gains, "was replaced" in caplog.text) == ((3, 3), True)
+    for gains in ((2, 2), (3, 3)):
+        loop.restore_profile("bench")
+        assert loop.status.gains == gains
+    loop.delete_profile("bench")
+    assert (loop.profiles.names(), loop.status.source, loop.status.advice) == ([], "tracker", "")
+    loop.restore_profile("bench")
+    assert loop.use_profile("bench").gains == (3, 3)
+
+
+def test_a_profile_in_use_is_not_deleted_and_a_missing_one_gives_automatic_colour(state_dir):
+    profiles("sim", "").save("warm", awb.Settings(gains=(1, 3)))
+    rig = Rig(view(), {"profile": "warm"})
+    rig.run(0.1)
+    rig.loop.scenes.teach("Evening", rig.loop.thumbnail, "warm")
+    with pytest.raises(awb.InputError, match="profile in the configuration and the scene 'Evening'"):
+        rig.loop.delete_profile("warm")
+    assert rig.run(1).statuses[-1].gains == (1, 3)
+    for path in state_dir.glob("profiles/sim/*"):
+        path.unlink()
+    for each in (rig, Rig(view(), {"profile": "warm", "day_night": {"night": "warm"}})):
+        assert each.run(3).errors_deg[-1] < 4
+        assert "no profile 'warm'" in each.status.advice
+    rig.loop.save_profile("warm", awb.Settings(gains=(1, 2)))
+    assert (rig.status.gains, rig.status.advice) == ((1, 2), "")
+
+
+def test_a_profile_that_the_camera_can_not_use_is_refused_at_the_start():
+    config = {"profiles": {"n": {"preset": "tungsten"}}, "day_night": {"night": "n"}}
+    with pytest.raises(awb.InputError, match=r"profile 'n' can't be used.*no kelvin"):
+        Rig(view(), config, sensor=awb.Sensor.named("imx708_noir"))
+
+
 def test_version_1_of_a_profile_and_of_saved_state_open(state_dir, caplog):
     for fixture, path in (
         ("profile-v1.json", "profiles/sim/a.json"),

@@ -21,7 +21,7 @@ from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.scenes import Studio
 from tests.libcamera_stand_in import Module
 from tests.libcamera_stand_in.fixtures import pi as pi
-from tests.serving import CARD, card_cast, replay_of, serving, stalled_viewer, started
+from tests.serving import CARD, ask, card_cast, replay_of, serving, stalled_viewer, started
 
 SIM = ["--camera", "sim", "--size", "256x192"]
 ON_CARD = ["--grey", ",".join(map(str, CARD))]
@@ -213,3 +213,49 @@ def test_a_still_is_saved_when_the_white_balance_fails(awb, tmp_path):
     assert "camera's own white balance" in err
     assert "m.onnx" in err
     assert Image.open(tmp_path / "a.jpg").size == (256, 192)
+
+
+def test_a_card_is_still_held_after_a_restart_and_until_a_reset(awb):
+    with serving() as service:
+        held = ask(service.entry, "/api/balance", {"grey": CARD}).json["gains"]
+        awb("set", "--warmth", 0.3)
+    with serving():
+        [status], _ = awb("status", "--json")
+        assert (status["gains"], status["source"], status["layer"]) == (held, "card", "user")
+        assert awb("set", "--unlock", "--json")[0][0]["settings"] == {"warmth": 0.3}
+        assert awb("set", "--reset", "--json")[0][0]["settings"] == {}
+
+
+def test_measuring_leaves_the_saved_gains_alone(awb, tmp_path):
+    day, lamp = (replay_of(tmp_path / light, *[light] * 3) for light in ("daylight", "tungsten"))
+    awb("still", tmp_path / "a.jpg", *day, "--mode", "lock")
+    awb("measure", *lamp)
+    [result], _ = awb("still", tmp_path / "b.jpg", *lamp, "--mode", "lock", "--json")
+    assert error_deg(result["gains"], "daylight") < 4
+
+
+def test_options_that_can_not_be_obeyed_are_refused(awb, tmp_path):
+    own, other, white = tmp_path / "own.toml", tmp_path / "other.toml", ("--white", "0.5,1,0.6")
+    own.write_text("[camera]\nsource = 'sim'"), other.write_text("[camera]\nsource = 'sim'")
+    with serving(path=own):
+        for command in (["measure"], ["still", tmp_path / "a.jpg"], ["scenes", "recognise"]):
+            assert "leave out --white" in awb(*command, "--camera", "sim", *white, status=1)[1]
+            assert "leave out --config" in awb(*command, "--config", other, status=1)[1]
+            awb(*command, "--config", own)
+    assert "leave out --white" in awb("scenes", "teach", "a", tmp_path / "a.jpg", *white, status=1)[1]
+    assert "leave out --hflip" in awb("measure", tmp_path / "a.dng", "--hflip", status=1)[1]
+
+
+def test_profiles_are_replaced_restored_and_guarded_from_the_command_line(awb, tmp_path, config_dir):
+    gains = []
+    for light in ("daylight", "tungsten"):
+        options = replay_of(tmp_path / light, light)[2:]
+        [measured], err = awb("measure", tmp_path / light / "000.raw", *options, "--save", "desk", "--json")
+        gains.append(measured["gains"])
+        assert ("was replaced" in err) == (light == "tungsten")
+    assert awb("profiles", "--restore", "desk", "--json")[0][0]["settings"]["gains"] == gains[0]
+    (config_dir / "1.toml").write_text("[day_night]\nnight = 'Desk'")
+    assert "day_night.night in " in awb("profiles", "--delete", "desk", status=1)[1]
+    (config_dir / "1.toml").unlink()
+    awb("profiles", "--delete", "desk")
+    assert awb("profiles", "--json")[0] == []

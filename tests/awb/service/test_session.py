@@ -35,14 +35,14 @@ def test_an_unplugged_camera_comes_back_with_its_lock_stream_and_recording(pi, t
         wait_until(lambda: card_cast(next(stream)) < 0.04 and (tmp_path / "out.mp4").stat().st_size)
         module, module.stalled = pi.module, True
         pi.plug_in()
-        wait_until(lambda: "no camera 0" in "".join(service.problems))
+        wait_until(lambda: "no camera 0" in "".join(service.commands.problems))
         assert ask(service.entry, "/api/status").json["state"] == "stalled"
         assert ask(service.entry, "/snapshot").status == 503
         assert ask(service.entry, "/api/settings", {"gains": gains}).status == 200
 
         module.stalled = False
         pi.plug_in(module)
-        wait_until(lambda: not service.problems)
+        wait_until(lambda: not service.commands.problems)
         assert service.session.take_picture().gains == pytest.approx(gains, abs=0.002)
         ask(service.entry, "/api/settings", {"preset": "daylight"})
         wait_until(lambda: card_cast(next(stream)) > 0.3)
@@ -69,7 +69,7 @@ def test_retries_back_off_and_take_no_other_camera(monkeypatch):
         monkeypatch.setattr(session, "open_camera", reopen)
         first = service.session.camera
         first.faults = Faults(dropped_frames=1)
-        wait_until(lambda: service.session.camera is not first and not service.problems)
+        wait_until(lambda: service.session.camera is not first and not service.commands.problems)
         assert service.session.camera.identity == first.identity
     assert len(attempts) == 5
     assert attempts[4] - attempts[3] > 0.9 * 8 * session.FIRST_RETRY_S

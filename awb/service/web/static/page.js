@@ -71,10 +71,21 @@ function showState(state, reason, mayChange) {
   for (const control of document.querySelectorAll("fieldset, #viewer, .switch button")) control.disabled = !mayChange;
 }
 
+function whoSets({ state, reason, layer, profile, scene }) {
+  const setters = {
+    configuration: "Set in the configuration",
+    configured_profile: `Profile ${profile}, from the configuration`,
+    day_night: `Profile ${profile}, for the time of day`,
+    scene: `Scene ${scene}: profile ${profile}`,
+    chosen_profile: `Profile ${profile}`,
+  };
+  return (state === "manual" && setters[layer]) || reason;
+}
+
 function showStatus(latest) {
-  const { gains, temperature_k: kelvin, tint, state, profile, settings } = (status = latest);
-  const isHeld = state === "locked" || state === "manual";
-  showState(state, status.reason, status.authorised);
+  const { gains, temperature_k: kelvin, tint, state, source, layer } = (status = latest);
+  const isHeld = !["tracker", "patch"].includes(source) && !["scene", "day_night"].includes(layer);
+  showState(state, whoSets(status), status.authorised);
   setText("camera", `${status.camera} · ${status.sensor}`);
   setText("kelvin", kelvin ? `${Math.round(kelvin / 10) * 10}` : "–");
   setText("unit", "K");
@@ -86,13 +97,13 @@ function showStatus(latest) {
   $("login").hidden = status.authorised;
   $("hint").hidden = !status.authorised || isHeld;
   $("sliders").hidden = !kelvin;
-  if (!settings.gains || profile) $("patch").hidden = true;
+  if (source !== "card") $("patch").hidden = true;
   if (kelvin && performance.now() - slidAt > SLIDER_REST_MS) {
     $("kelvin-slider").value = kelvin;
     $("tint-slider").value = tint;
     showSliders(Math.round(kelvin / 10) * 10, tint);
   }
-  const problems = [...(status.problems ?? []), status.advice].filter(Boolean);
+  const problems = [...(status.problems ?? []).filter((text) => !status.advice.includes(text)), status.advice].filter(Boolean);
   fill($("problems"), problems, (textContent) => element("li", { textContent }));
   markCurrent();
 }
@@ -197,13 +208,20 @@ async function slide() {
   slide.busy = false;
 }
 
+/** Unlocking ends the user's own hold. One that the configuration asks for has to be overruled. */
+async function goAutomatic() {
+  const answer = await change("unlock");
+  const isConfigured = answer?.layer.startsWith("config") && ["lock", "fixed"].includes(answer.source);
+  if (isConfigured) await change("settings", { mode: "auto" });
+}
+
 function onSubmit(form, address, done) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const answer = await change(address, Object.fromEntries(new FormData(form)));
     if (!answer) return;
     form.reset();
-    toast(`${done} “${answer.name}”`);
+    toast(`${answer.replaced ? "Replaced" : done} “${answer.name}”`);
     await refreshLists();
   };
 }
@@ -213,7 +231,7 @@ addEventListener("hashchange", logIn);
 document.addEventListener("visibilitychange", () => watch());
 $("picture").onload = $("picture").onerror = watchAgain;
 $("viewer").onclick = balanceOnTap;
-$("auto").onclick = () => change("unlock");
+$("auto").onclick = goAutomatic;
 $("lock").onclick = () => change("lock");
 $("sliders").oninput = slide;
 onSubmit($("save"), "profiles/save", "Saved");

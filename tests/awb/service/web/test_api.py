@@ -3,7 +3,7 @@ import pytest
 
 from awb.service.history import History
 from firmware_bridge.colour import Gains, angle_deg
-from tests.libcamera_stand_in.fixtures import wait_until
+from tests.libcamera_stand_in.fixtures import tuning_document, wait_until
 from tests.serving import CARD, SMALL_SIM, ask, serving
 
 
@@ -60,7 +60,8 @@ def test_names_stay_text(service, state_dir, name):
     assert name in ask(entry, "/api/profiles/save", {"name": name}).json["profiles"]
     assert ask(entry, "/api/scenes/teach", {"name": name, "profile": name}).json["scenes"] == [name]
     wait_until(lambda: ask(entry, "/api/status").json["profile"] == name)
-    assert not [path for path in state_dir.parent.rglob("*") if path.stem == "up" or "<" in path.name]
+    assert not [path for path in state_dir.rglob("*") if "<" in path.name]
+    assert not [path for folder in (state_dir, *state_dir.parents[:2]) for path in folder.glob("up*")]
     assert ask(entry, "/api/scenes/forget", {"name": name}).json == {"scenes": []}
     assert ask(entry, "/api/profiles/delete", {"name": name}).json == {"profiles": ["Flash"]}
 
@@ -74,6 +75,7 @@ def test_bad_requests_name_the_cause_and_change_nothing(service, caplog):
         ("settings", b'{"mask": ' + b"[" * 700 + b"]" * 700 + b"}", 400, "mask"),
         ("settings", b'{"gains": [NaN, 1]}', 400, "not a JSON object"),
         ("settings", {"gains": ["nan", 1]}, 400, "above zero"),
+        ("settings", {"gains": [1e308, 1e-308]}, 400, "no light needs"),
         ("settings", {"gains": [0, 0]}, 400, "above zero"),
         ("settings", {"temprature_k": 3000}, 400, "did you mean 'temperature_k'"),
         ("settings", {"temperature_k": 5}, 400, "1500"),
@@ -115,6 +117,14 @@ def test_a_sensor_without_kelvin_still_has_charts():
         history = wait_until(lambda: (answer := ask(service.entry, "/api/history").json)["age_s"] and answer)
         assert history["temperature_k"][0] is None
         assert history["red_gain"][0] > 0
+
+
+def test_a_visitor_is_told_of_no_folder(tmp_path):
+    (folder := tmp_path / "my lenses").mkdir()
+    path, _ = tuning_document("imx708", "pisp", folder)
+    with serving(camera=SMALL_SIM | {"tuning": path}) as service:
+        assert ask(service.entry, "/api/status").json["tuning"] == str(path)
+        assert ask(service.entry, "/api/status", token=False).json["tuning"] == path.name
 
 
 def test_history_keeps_one_hour(service):

@@ -5,20 +5,25 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 
 from awb.config import WebSettings
-from awb.service.web import api, listening, server
+from awb.service.web import listening, server
 from firmware_bridge.errors import InputError
 from tests.libcamera_stand_in.fixtures import wait_until
 from tests.serving import ask, connect, serving
 
 
 @pytest.fixture
-def entry():
+def service():
     with serving(web={"names": ["Birds.example.org"]}) as service:
-        yield service.entry
+        yield service
 
 
-def test_every_change_needs_the_token(entry):
-    for name in api._CHANGES:
+@pytest.fixture
+def entry(service):
+    return service.entry
+
+
+def test_every_change_needs_the_token(service, entry):
+    for name in service.commands.changes:
         for token in (None, "wrong", entry.token[:-1], "é"):
             response = ask(entry, f"/api/{name}", {}, token=token)
             assert (response.status, "awb status" in response.json["error"]) == (403, True)
