@@ -11,9 +11,10 @@ from msgspec.structs import replace
 from awb.control.layers import Layers
 from awb.control.settings import Settings, checked_changes
 from awb.control.status import Source, State, Status
+from awb.control.tracking.belief import Belief
 from awb.control.tracking.glide import AT_ONCE_S, SMOOTHLY_S, Glide
 from awb.control.tracking.reference import ReferenceTracker
-from awb.control.tracking.tracker import Memory, Tracker
+from awb.control.tracking.tracker import Tracker
 from awb.control.tracking.view import colour_of, light_of
 from awb.estimation.area import Metering
 from awb.estimation.estimate import Estimate
@@ -58,6 +59,8 @@ class Sighting(NamedTuple):
     stray_frames: int = 0
     pace_s: float | None = None
     elapsed_s: float = math.inf
+    confidence: float = 0.0
+    is_disputed: bool = False
 
 
 class Controller:
@@ -125,7 +128,7 @@ class Controller:
             self._lock_at_present()
         return self._report()
 
-    def start_tracking(self, metering: Metering, memory: Memory | None = None) -> None:
+    def start_tracking(self, metering: Metering, memory: Belief | None = None) -> None:
         meter = Meter(self.estimator, metering)
         tracker = ReferenceTracker(meter.estimator) if metering.grey else Tracker(meter.estimator, memory)
         self._tracking: tuple[Meter, Tracker | ReferenceTracker] = meter, tracker
@@ -140,7 +143,7 @@ class Controller:
         self._glide = Glide(colour_of(gains.illuminant))
         self._publish(gains)
 
-    def resume(self, gains: Gains, memory: Memory | None, age_s: float) -> None:
+    def resume(self, gains: Gains, memory: Belief | None, age_s: float) -> None:
         """Start from an earlier run's gains, until the first frame that can be judged."""
         if self.basis is Basis.NOTHING:
             self.start_from(gains)
@@ -165,11 +168,11 @@ class Controller:
         self._last_s = float(time_s)
         # The tracker watches through a hold too, so that it knows the light when the hold ends.
         pace_s = tracker.update(sample, elapsed_s, lux)
-        estimate, seen = (
-            tracker.estimate or self.sighting.estimate,
-            (tracker.problem, tracker.advice, tracker.infrared),
+        estimate = tracker.estimate or self.sighting.estimate
+        seen = tracker.problem, tracker.advice, tracker.infrared, tracker.gate.stray_frames
+        return Sighting(
+            meter, estimate, tracker.light, *seen, pace_s, elapsed_s, tracker.confidence, tracker.is_disputed
         )
-        return Sighting(meter, estimate, tracker.light, *seen, tracker.gate.stray_frames, pace_s, elapsed_s)
 
     def steer(self, sighting: Sighting) -> Status:
         """The quick half of `update`."""
@@ -181,7 +184,7 @@ class Controller:
         measuring, elapsed_s = self.decision.source is Source.LOCK, sighting.elapsed_s
         if measuring or self.basis is Basis.NOTHING:
             glide.pace_s, elapsed_s, smoothing_s = AT_ONCE_S, math.inf, None
-        elif self.basis is Basis.MEMORY and not sighting.pace_s:
+        elif self.basis is Basis.MEMORY:
             glide.pace_s, elapsed_s = AT_ONCE_S, self._first_gap_s if smoothing_s else math.inf
         elif sighting.pace_s is not None:
             glide.pace_s = sighting.pace_s
@@ -247,6 +250,11 @@ class Controller:
         elif abs(self._limited(seen.light) - self._published) > _SETTLED:
             pace = "slowly, as asked, " if self.settings.smoothing_s else ""
             state, reason = State.SETTLING, f"moving {pace}to a new estimate of the light"
+        elif seen.is_disputed:
+            state, reason = (
+                State.HOLDING,
+                "a plain subject hides much of the scene, so the light is as before it came",
+            )
         else:
             state, reason = (
                 State.SETTLED,
@@ -266,5 +274,6 @@ class Controller:
             layer=decision.layer.origin,
             model=self.estimator.model_name,
             lagging=state is State.SETTLING and self.settings.smoothing_s is not None,
+            confidence=0.0 if seen.light is None else seen.confidence,
         )
         return self.status

@@ -62,6 +62,7 @@ class Status(NamedTuple):
     model: str = ""  # its file's name, unless it is the default
     lagging: bool = False  # settling only because the settings ask for the light to be followed slowly
     applied: bool = False  # whether the camera's latest frame carried these gains
+    confidence: float = 0.0  # of the tracked light, on an Estimate's scale; many views say more than one
 
     @property
     def is_settled(self) -> bool:

@@ -32,7 +32,9 @@ class Delivery:
     def want(self, gains: Gains | None) -> None:
         """None leaves the camera alone."""
         if gains != self._wanted:
-            self._wanted, self._since_close = gains, 0
+            if not (gains and self._wanted and _within(gains, self._wanted, _CLOSE)):
+                self._since_close = 0
+            self._wanted = gains
             self._send()
 
     def observe(self, applied: Gains | None) -> None:

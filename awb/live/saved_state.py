@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import time
+import zlib
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from awb.control.controller import Controller
 from awb.control.status import State, Status
-from awb.control.tracking.evidence import Evidence
-from awb.control.tracking.tracker import Memory
+from awb.control.tracking.belief import Belief
 from awb.control.tracking.view import Blocks, colour_of
 from awb.stored.calibration import CalibratedFile, CalibratedRecord
 from firmware_bridge.cameras.interface import CameraIdentity
@@ -22,42 +23,34 @@ SAVE_EVERY_S = 60.0  # at most, and only if the light has moved, to spare the SD
 MEMORY_S = 3600.0  # after this long the view is forgotten, and only the gains are used
 _MOVED = 0.02
 
-_Coordinate = Annotated[float, msgspec.Meta(ge=-20, le=20)]
-Pair = tuple[_Coordinate, _Coordinate]
 
-
-class SavedView(msgspec.Struct, frozen=True):
-    """A tracker's Memory. Colours are log-chroma pairs, and blocks are little-endian 16-bit floats."""
+class SavedBelief(msgspec.Struct, frozen=True):
+    """A cache of what the tracker knew of the present place. Any release may change what `packed` holds."""
 
     basis: str  # the model and metering that it holds for
-    light: Pair
-    background: bytes
-    evidence: bytes
-    colour: Pair
-    quality: Annotated[float, msgspec.Meta(gt=0, le=1)]
-    shift: Pair
-    correction: Pair
-
-    def __post_init__(self) -> None:
-        if len(self.background) != len(self.evidence) or len(self.evidence) % 8:
-            raise ValueError("its view is cut short")
+    packed: bytes
+    checksum: int
 
     @classmethod
-    def of(cls, memory: Memory, basis: str) -> SavedView:
-        def pair(colour: complex) -> Pair:
-            return colour.real, colour.imag
+    def of(cls, belief: Belief, basis: str) -> SavedBelief:
+        packed = msgspec.msgpack.encode(belief._replace(places=belief.places[:1]), enc_hook=_pack)
+        return cls(basis, packed, zlib.crc32(packed))
 
-        light, background, (blocks, colour, quality, shift, correction) = memory
-        first, second = (array.astype("<f2").tobytes() for array in (background, blocks))
-        return cls(basis, pair(light), first, second, pair(colour), quality, pair(shift), pair(correction))
+    def belief(self, basis: str) -> Belief | None:
+        if (self.basis, self.checksum) == (basis, zlib.crc32(self.packed)):
+            with suppress(msgspec.DecodeError):
+                return msgspec.msgpack.decode(self.packed, type=Belief, dec_hook=_unpack)
+        return None
 
-    def memory(self) -> Memory:
-        def blocks(data: bytes) -> Blocks:
-            return np.frombuffer(data, "<f2").reshape(4, -1).astype(np.float32)
 
-        colour, shift, correction = (complex(*pair) for pair in (self.colour, self.shift, self.correction))
-        evidence = Evidence(blocks(self.evidence), colour, self.quality, shift, correction)
-        return Memory(complex(*self.light), blocks(self.background), evidence)
+def _pack(value: complex | Blocks) -> object:
+    return (value.real, value.imag) if isinstance(value, complex) else value.astype("<f2").tobytes()
+
+
+def _unpack(kind: type, value: Any) -> complex | Blocks:
+    return (
+        complex(*value) if kind is complex else np.frombuffer(value, "<f2").reshape(4, -1).astype(np.float32)
+    )
 
 
 class SavedState(CalibratedRecord, frozen=True, kw_only=True):
@@ -66,7 +59,7 @@ class SavedState(CalibratedRecord, frozen=True, kw_only=True):
     saved_at: float  # Unix time
     gains: Gains
     night: bool = False
-    view: SavedView | None = None
+    memory: SavedBelief | None = None
 
     def __post_init__(self) -> None:
         Gains.checked(self.gains)
@@ -89,12 +82,8 @@ class StateKeeper:
     def restore(self) -> None:
         if saved := self._saved:
             age_s = time.time() - saved.saved_at
-            view = (
-                saved.view
-                if 0 <= age_s < MEMORY_S and saved.view and saved.view.basis == self._basis()
-                else None
-            )
-            self._controller.resume(saved.gains, view.memory() if view else None, age_s)
+            belief = saved.memory.belief(self._basis()) if saved.memory and 0 <= age_s < MEMORY_S else None
+            self._controller.resume(saved.gains, belief, age_s)
 
     def note(self, status: Status, time_s: float) -> None:
         """Call for every frame. Saves now and then."""
@@ -116,15 +105,14 @@ class StateKeeper:
         )
         if gains is None:
             return
-        memory = self._controller.tracker.memory
-        view = SavedView.of(memory, self._basis()) if memory else None
+        belief = self._controller.tracker.belief
         state = SavedState(
             camera=self._camera,
             calibration=self._file.calibration,
             saved_at=time.time(),
             gains=gains,
             night=self.night,
-            view=view,
+            memory=SavedBelief.of(belief, self._basis()) if belief else None,
         )
         if self._file.save(state):
             self._saved = state

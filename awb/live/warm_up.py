@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from awb.control.tracking.background import Background
+from awb.control.tracking.comparison import Comparison
 from awb.control.tracking.view import BlockImage
 from awb.estimation.estimator import Estimator
 from awb.estimation.thumbnail import make_thumbnail
@@ -23,9 +23,7 @@ def warm_up() -> None:
     frame.sample(sensor, Region(0, 0, 0.01, 0.1))  # a narrow area is read by other kernels
     cells = make_thumbnail(frame, sensor)
     Estimator(sensor).estimate(cells)
-    view = BlockImage.of(cells)
-    background = Background(view.blocks)
-    background.compare(view)
-    background.absorb(view)
+    blocks = BlockImage.of(cells).blocks
+    Comparison(blocks, blocks).glance()
     scene = np.zeros(SHAPE, np.float32)
     view_differences(scene, scene[None])

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from awb.config import Config
+from awb.control.tracking.evidence import Evidence
 from awb.control.tracking.oddities import darkness
 from awb.control.tracking.view import BlockImage
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator, exposure_problem, load_predictor
 from awb.estimation.metering import Meter
 from awb.estimation.thumbnail import sample
-from awb.offline.series import Shot, lamp_switched, smooth
+from awb.offline.series import Series
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ImageFile, ReadOptions, UnknownSensorError, read_image
 from firmware_bridge.frames.rendering import render, save_picture
@@ -57,21 +58,22 @@ class Batch:
 
     def series(self, paths: list[Path], window: float, folder: Path | None = None) -> Results[Estimate]:
         """The files as one timelapse. A dark one takes its neighbours' gains, with no confidence."""
-        shots: dict[Path, Shot] = {}
-        last, sensor = None, Sensor.uncalibrated()
+        series, shots = Series(), list[tuple[Path, Estimate, Sensor]]()
         for path, result in self._each(self._shoot, paths):
             if isinstance(result, str):
                 yield path, result
                 continue
-            shot, view, sensor = result
-            if shot.estimate.confidence > 0:
-                shot, last = shot._replace(lamp_switched=bool(last and lamp_switched(last, view))), view
-            shots[path] = shot
-        if last is None:
+            estimate, view, sensor, time_s = result
+            series.add(None if estimate.problem else Evidence.of(view, estimate), time_s)
+            shots.append((path, estimate, sensor))
+        if not (lights := series.lights(window)):
             raise InputError(
                 "no picture of the series can be judged: it needs one that is neither dark nor saturated"
             )
-        lights = dict(zip(shots, smooth(list(shots.values()), window), strict=True))
+        smooth = {
+            path: Estimate.of(light, sensor, estimate.confidence, estimate.problem)
+            for (path, estimate, sensor), light in zip(shots, lights, strict=True)
+        }
         pictures = _picture_paths(paths, folder)
 
         def work(path: Path) -> Estimate:
@@ -79,24 +81,23 @@ class Batch:
                 file, _ = self._open(path)
                 # No automatic exposure, which would flicker.
                 save_picture(
-                    render(file.image, file.sensor, lights[path].gains, exposure=1.0), pictures[path]
+                    render(file.image, file.sensor, smooth[path].gains, exposure=1.0), pictures[path]
                 )
-            return Estimate.of(lights[path], sensor, *shots[path].estimate[-2:])
+            return smooth[path]
 
-        yield from self._each(work, shots)
+        yield from self._each(work, smooth)
 
-    def _shoot(self, path: Path) -> tuple[Shot, BlockImage, Sensor]:
+    def _shoot(self, path: Path) -> tuple[Estimate, BlockImage, Sensor, float | None]:
         file, estimator = self._open(path)
-        view = BlockImage.of(sample(file.image, file.sensor).cells)
+        meter = Meter(estimator, self._metering)
+        view = BlockImage.of(meter.sample(file.image).cells)
         try:
-            estimate = Meter(estimator, self._metering).measure(file.image)
+            estimate = meter.measure(file.image)
         except InputError as error:
             estimate = estimator.no_estimate(str(error))
-        if not (estimate.problem or self._metering.grey or self._metering.region) and (
-            problem := darkness(view, None)
-        ):
+        if not (estimate.problem or self._metering.grey) and (problem := darkness(view, None)):
             estimate = estimator.no_estimate(problem)
-        return Shot(estimate, file.time_s), view, estimator.sensor
+        return estimate, view, estimator.sensor, file.time_s
 
     def _open(self, path: Path) -> tuple[ImageFile, Estimator]:
         try:

@@ -1,77 +1,81 @@
-"""Smoothing a finished timelapse's gains, looking both ways in time. Pure, like the tracker."""
+"""A finished timelapse's lights: the tracker's reasoning, and then what later shots say of earlier ones."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.control.tracking.background import Background, Change
-from awb.control.tracking.view import BlockImage, colour_of, light_of
-from awb.estimation.estimate import Estimate
-from firmware_bridge.colour import Floats, Illuminant
+from awb.control.tracking.belief import INEXACT, Belief
+from awb.control.tracking.evidence import Evidence, Reading
+from awb.control.tracking.pool import UNEVEN, same_light
+from awb.control.tracking.view import DEGREE, light_of
+from firmware_bridge.colour import Illuminant
 
-_LAMP_STEP = 0.15  # a sudden change of light this large stays sudden
-_SHORTEST_STRETCH = 3  # frames
-_LONG_PAUSE = 10  # times the usual interval
-_OUTLIER = 0.04  # about a degree: an estimate this far from the curve counts a quarter
-
-
-class Shot(NamedTuple):
-    estimate: Estimate
-    time_s: float | None = None
-    lamp_switched: bool = False  # since the shot before
+_INTERVAL_S = 60.0  # between shots whose files do not say when they were taken
+_TRAVEL = 15 * DEGREE  # how far a light usually goes in one direction, while the errors of its steps add up
 
 
-def lamp_switched(before: BlockImage, after: BlockImage) -> bool:
-    background = Background(before.blocks)
-    change, step = background.explain(after, background.compare(after))
-    return change is Change.LIGHT and abs(step) > _LAMP_STEP
+class _Shot(NamedTuple):
+    number: int
+    light: Reading  # from this shot and those before
+    moved: complex | None  # since the shot before
 
 
-def smooth(shots: Sequence[Shot], window: float) -> list[Illuminant]:
-    """A light for every shot; at least one must have some confidence. Those without take their neighbours'.
+class Series:
+    """Takes shots in order, and keeps a few numbers of each."""
 
-    A line is fitted around each shot, with Gaussian weights `window` shots wide, so that a sunset has no lag.
-    Estimates count by their confidence, and less if they stray from the curve, as when a bird flies by.
-    """
-    judged = np.array([i for i, shot in enumerate(shots) if shot.estimate.confidence > 0])
-    colours = np.array([colour_of(shots[i].estimate.illuminant) for i in judged])
-    weights = np.array([shots[i].estimate.confidence for i in judged]) ** 2
-    cuts = [0]
-    for start, stop in pairwise([*np.searchsorted(judged, _breaks(shots)), len(judged)]):
-        if min(start - cuts[-1], stop - start) >= _SHORTEST_STRETCH:
-            cuts.append(start)
-    curve = np.concatenate(
-        [_fit(colours[a:b], weights[a:b], window) for a, b in pairwise([*cuts, len(judged)])]
-    )
-    return [light_of(colour) for colour in np.interp(range(len(shots)), judged, curve)]
+    def __init__(self) -> None:
+        self._belief: Belief | None = None
+        self._shots: list[_Shot] = []
+        self._count = 0
+        self._time_s: float | None = None
+
+    def add(self, evidence: Evidence | None, time_s: float | None = None) -> None:
+        """A shot that can't be judged has no evidence, and will take its neighbours' light."""
+        if evidence:
+            gap_s = _INTERVAL_S if time_s is None or self._time_s is None else abs(time_s - self._time_s)
+            belief = self._belief.after(evidence, gap_s, gap_s) if self._belief else Belief.of(evidence)
+            self._shots.append(_Shot(self._count, belief.light, belief.moved))
+            self._belief, self._time_s = belief, time_s
+        self._count += 1
+
+    def lights(self, window: float) -> list[Illuminant]:
+        """One for every shot; or none, if no shot could be judged.
+
+        The changes of light that were measured are kept as they are, so a sunset has no lag and a switched
+        lamp stays a step. All else is second thoughts, which are spread over about `window` shots.
+        """
+        if not self._shots:
+            return []
+        colours, cuts = _with_hindsight(self._shots)
+        path = np.cumsum([shot.moved or 0j for shot in self._shots])
+        rest = np.concatenate([_blurred(stretch, window) for stretch in np.split(colours - path, cuts)])
+        numbers = [shot.number for shot in self._shots]
+        return [light_of(colour) for colour in np.interp(range(self._count), numbers, path + rest)]
 
 
-def _breaks(shots: Sequence[Shot]) -> NDArray[np.intp]:
-    """The shots that follow a switched lamp or a long pause."""
-    breaks = np.array([shot.lamp_switched for shot in shots])
-    gaps = np.diff(np.array([shot.time_s for shot in shots], float))
-    if len(gaps) and np.isfinite(gaps).all():
-        breaks[1:] |= gaps > _LONG_PAUSE * max(float(np.median(gaps)), 1)
-    return np.flatnonzero(breaks)
+def _with_hindsight(shots: list[_Shot]) -> tuple[NDArray[np.complex128], list[int]]:
+    """The backward pass of Rauch, Tung and Striebel; and the shots that begin both a new view and a new light."""
+    lights, cuts = [shots[-1].light], []
+    for later, shot in pairwise(reversed(shots)):
+        if later.moved is None and not same_light(shot.light, lights[-1]):
+            cuts.append(len(shots) - len(lights))
+            lights.append(shot.light)
+            continue
+        doubt = (
+            UNEVEN if later.moved is None else INEXACT**2 * abs(later.moved) * max(abs(later.moved), _TRAVEL)
+        )
+        share = shot.light.variance / (shot.light.variance + doubt)
+        lights.append(shot.light.towards(lights[-1].moved(-(later.moved or 0j), doubt), share))
+    return np.array([light.colour for light in reversed(lights)]), cuts[::-1]
 
 
-def _fit(colours: NDArray[np.complex128], weights: Floats, window: float) -> NDArray[np.complex128]:
-    reach = min(int(4 * window), len(colours))
-    offsets = np.arange(-reach, reach + 1) / window
-
-    def moment(values: NDArray[np.inexact], power: int) -> NDArray[np.complex128]:
-        kernel = np.exp(-(offsets**2) / 2) * offsets**power
-        return np.convolve(values, kernel)[reach : reach + len(colours)]
-
-    trusted, curve = weights, colours
-    for _ in range(4):
-        s0, s1, s2 = (moment(trusted, power) for power in range(3))
-        s2 = s2 + 1e-3 * s0  # so that a lone shot has no slope
-        curve = (s2 * moment(trusted * colours, 0) - s1 * moment(trusted * colours, 1)) / (s0 * s2 - s1**2)
-        trusted = weights / (1 + (abs(colours - curve) / _OUTLIER) ** 2) ** 2
-    return curve
+def _blurred(values: NDArray[np.complex128], window: float) -> NDArray[np.complex128]:
+    reach = min(math.ceil(4 * window), len(values))
+    weights = np.exp(-((np.arange(-reach, reach + 1) / window) ** 2) / 2)
+    sums, totals = (np.convolve(each, weights)[reach:-reach] for each in (values, np.ones(len(values))))
+    return np.asarray(sums / totals, np.complex128)

@@ -3,76 +3,131 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.control.tracking.background import shifted
-from awb.control.tracking.view import SHOT, BlockImage, Blocks, colours, dominant
+from awb.control.tracking.view import DEGREE, SHOT, BlockImage, Blocks, U, V, colour_of, colours, dominant
+from awb.estimation.estimate import Estimate
 
-_WELL_EXPOSED = 0.05
-_STRONG_COLOUR = 0.4
-_ERROR_AT_FULL_QUALITY = 0.036  # the standard error of each coordinate
-_SPREAD_OF_LIGHTS = 0.2
+_HALF_CONFIDENT = (3 * DEGREE) ** 2 / math.log(4)  # the variance at which half of all errors are over 3°
+_CONFIDENCES = (0.002, 0.999)  # so that variances are finite, and above zero
+_TAILS = 4.0  # the degrees of freedom of an error's Student t: far misses are not rare
+_REACH = 3.0  # standard errors of a confident estimate: nine errors in ten are smaller
+_WELL_EXPOSED = 0.05  # of white
+_HARMLESS_PULL = 0.03
+_DECISIVENESS = 2.5
+_IGNORED = 0.2
+_HIDING = 1.0
+_INERTIA = 1.0
+_PLAIN = 2 * DEGREE
+
+
+class Reading(NamedTuple):
+    """A light, and how well it is known."""
+
+    colour: complex
+    variance: float  # of each coordinate
+
+    @classmethod
+    def of(cls, estimate: Estimate) -> Reading:
+        confidence = min(max(estimate.confidence, _CONFIDENCES[0]), _CONFIDENCES[1])
+        return cls(colour_of(estimate.illuminant), _HALF_CONFIDENT * (1 / confidence - 1))
+
+    @classmethod
+    def mixture(cls, options: Sequence[tuple[float, Reading]]) -> Reading:
+        """Of readings of which only one is right, each with its odds."""
+        total = sum(odds for odds, _ in options)
+        mean = sum(odds * colour for odds, (colour, _) in options) / total
+        spread = sum(odds * (variance + abs(colour - mean) ** 2 / 2) for odds, (colour, variance) in options)
+        return cls(mean, spread / total)
+
+    @property
+    def confidence(self) -> float:
+        """On the scale of an Estimate's."""
+        return 1 / (1 + self.variance / _HALF_CONFIDENT)
+
+    @property
+    def reach(self) -> float:
+        """How far from it the light may lie. An unsure reading has wider tails, too."""
+        return _REACH * math.sqrt(self.variance) / self.confidence
+
+    def moved(self, step: complex, variance: float) -> Reading:
+        return Reading(self.colour + step, self.variance + variance)
+
+    def towards(self, other: Reading, share: float) -> Reading:
+        """A mean of two readings whose errors are alike, so that it is no surer than they are."""
+        return Reading(
+            self.colour + share * (other.colour - self.colour),
+            self.variance + share * (other.variance - self.variance),
+        )
+
+    def agreement(self, other: Reading) -> float:
+        """The density of the distance between two readings, if they are of one light."""
+        spread = self.variance + other.variance
+        return float((1 + self._surprise(other) / _TAILS) ** (-_TAILS / 2 - 1)) / (2 * math.pi * spread)
+
+    def joined(self, other: Reading) -> Reading:
+        """With an independent reading of the same light, which counts for less if it is far out."""
+        variance = other.variance * max((_TAILS + self._surprise(other)) / (_TAILS + 2), 1)
+        share = self.variance / (self.variance + variance)
+        return Reading(self.colour + share * (other.colour - self.colour), share * variance)
+
+    def _surprise(self, other: Reading) -> float:
+        return abs(other.colour - self.colour) ** 2 / (self.variance + other.variance)
 
 
 class Evidence(NamedTuple):
     """A picture, and the light that was estimated from it."""
 
     blocks: Blocks
-    colour: complex
-    quality: float  # errors go as its inverse
-    shift: complex  # the background's, at the time
-    correction: complex = 0j  # what earlier views of the same light added to the estimate
+    reading: Reading
 
     @classmethod
-    def of(cls, view: BlockImage, colour: complex, confidence: float, shift: complex) -> Evidence:
-        """Quality is confidence, less for a picture that is dim, mostly clipped, or nearly all one colour."""
-        exposure = max(view.usable, 0.01) * min(view.level / _WELL_EXPOSED, 1)
-        variety = min(0.2 + 8 * (1 - dominant(view.colours)[1]), 1)
-        return cls(view.blocks, colour, max(confidence, 0.01) * variety * math.sqrt(exposure), shift)
+    def of(cls, view: BlockImage, estimate: Estimate) -> Evidence:
+        """A dim picture counts for less than its confidence says."""
+        colour, variance = Reading.of(estimate)
+        return cls(view.blocks, Reading(colour, variance * max(_WELL_EXPOSED / max(view.level, 1e-6), 1)))
 
-    @property
-    def light(self) -> complex:
-        return self.colour + self.correction
+    def repeats(self, older: Evidence) -> bool:
+        """Whether it says the same, but for noise."""
+        return (
+            abs(self.reading.colour - older.reading.colour) < DEGREE
+            and self.reading.variance > older.reading.variance / 2
+        )
 
-    def advantage_of(self, later: Evidence, usual: complex | None) -> tuple[float, bool]:
-        """How many times more a later picture of the same place is worth, and whether its subject differs.
+    def share_against(self, older: Evidence, differing: NDArray[np.bool_]) -> float:
+        """How far to believe this view of a place rather than an older one, from 0 to 1.
 
-        A plain, strongly coloured object is the commonest way to mislead an estimate. So a picture loses
-        when one arrives, and gains when one leaves. Colours are judged under whichever of the two
-        estimates is nearer to the `usual` light, since the other may have taken such an object for grey.
+        Whatever differs between them was not the light, so it can only have misled: the more, the further
+        it pulls a picture's mean colour, and the more of the scene it hides.
         """
-        travel, advantage = later.shift - self.shift, (later.quality / self.quality) ** 2
-        then, now = colours(shifted(self.blocks, travel)), colours(later.blocks)
-        common = (later.blocks[SHOT] > 0) & (self.blocks[SHOT] > 0)
-        noise = 0.015 * np.sqrt(later.blocks[SHOT] + self.blocks[SHOT])  # at high gain, in dark blocks
-        changed = common & (abs(now - then) > np.maximum(noise, 0.15) + 0.35 * abs(travel))
-        share = int(changed.sum()) / max(int(common.sum()), 1)
-        if share < 0.03 + 0.1 * abs(travel):
-            return advantage, False
-        light = self.light + travel
-        if usual is not None and abs(later.light - usual) < abs(light - usual) - _STRONG_COLOUR:
-            light = later.light
-        arrived, left = (plainness(values[changed], light) for values in (now, then))
-        return advantage * min(1.5 * (1 - arrived), 1) ** 2 / (1 - 0.9 * share * left) ** 2, True
+        compared = differing & ~((self.blocks[SHOT] < 0) | (older.blocks[SHOT] < 0))
+        mine, theirs = (
+            each.reading.variance
+            * (_pull(each.blocks, compared) + _HARMLESS_PULL)
+            / each.showing(differing) ** _HIDING
+            for each in (self, older)
+        )
+        mine *= 1 + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
+        share = 1 / (1 + math.pow(mine / theirs, _DECISIVENESS))
+        return min(max((share - _IGNORED) / (1 - 2 * _IGNORED), 0), 1)
 
-    def after(self, light: complex, quality: float) -> tuple[Evidence, float]:
-        """This picture of an unrelated view, corrected by the light so far; and the chance that it is that light.
-
-        It is either a second opinion, to be averaged with the first, or a new light: their distance says which.
-        """
-        old, new = (_ERROR_AT_FULL_QUALITY / quality) ** 2, (_ERROR_AT_FULL_QUALITY / self.quality) ** 2
-        spread = old + new
-        odds = (1 + _SPREAD_OF_LIGHTS**2 / spread) * math.exp(-(abs(light - self.colour) ** 2) / (2 * spread))
-        same = odds / (1 + odds)
-        return self._replace(correction=same * new / spread * (light - self.colour)), same
+    def showing(self, differing: NDArray[np.bool_]) -> float:
+        """The share of the picture that is left, without the differing blocks that are unusable or one colour."""
+        usable = colours(self.blocks)[differing & (self.blocks[SHOT] > 0)]
+        varied = len(usable) * (1 - dominant(usable, _PLAIN)[1])
+        return max(float((~differing).sum() + varied) / len(differing), 0.01)
 
 
-def plainness(values: NDArray[np.complex64], light: complex) -> float:
-    """From 0 for varied or greyish colours to 1 for one strong colour."""
-    centre, _ = dominant(values)
-    strength = abs(centre - light)
-    _, share = dominant(values, 0.1 + 0.3 * strength)  # at its edges, an object's colour is diluted
-    return share * min(strength / _STRONG_COLOUR, 1)
+def _pull(blocks: Blocks, part: NDArray[np.bool_]) -> float:
+    """How far a part of a picture pulls its mean colour away from that of the rest."""
+    usable = blocks[SHOT] > 0
+    part, blocks = part[usable], blocks[:, usable]
+    if part.all() or not part.any():
+        return 0.0
+    greens = np.exp(-np.minimum(np.minimum(blocks[U], blocks[V]), 0)) / blocks[SHOT]
+    weighted = greens * colours(blocks)
+    return float(abs(weighted.sum() / greens.sum() - weighted[~part].sum() / greens[~part].sum()))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from awb.control.tracking.background import NOTICEABLE
+from awb.control.tracking.comparison import NOTICEABLE
 
 CONFIRM_S = 0.06  # the third frame, at 30 fps
 SLOW_FRAME_S = 2.0  # frames this far apart are each believed: the next is too long to wait for

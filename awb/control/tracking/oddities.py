@@ -4,15 +4,32 @@ from __future__ import annotations
 
 import numpy as np
 
-from awb.control.tracking.view import SHOT, BlockImage, colour_of, colours, dominant, light_of
+from awb.control.tracking.view import (
+    DEGREE,
+    EDGE,
+    SHOT,
+    SLOPE,
+    BlockImage,
+    colour_of,
+    colours,
+    dominant,
+    light_of,
+)
 from awb.estimation.estimate import Estimate, Problem
+from awb.estimation.estimator import exposure_problem
+from firmware_bridge.frames.sample import Sample
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
 
 DARK_LUX = 0.05
 _DARK_LEVEL = 0.008
 _DIM_LEVEL, _GRAINY = 0.05, 0.025  # a picture that is both is dark, and so is one three times as grainy
-_MONOCHROME = 0.06
+_UNSURE = 0.5  # a confidence
+_NEARLY_ALL, _ALL = 0.9, 0.97  # shares of the blocks; all, but for a status lamp or a hot pixel
+_MONOCHROME = 1.5 * DEGREE  # how far surfaces' colours spread under infrared
+_INFRARED_REACH = 15 * DEGREE  # how far its colour can lie from equal R, G and B
+_PINK = -0.02  # a Duv that no lamp has
+_DIM_LUX, _DAY_LUX = 100, 2000  # a dim room, and more than any infrared lamp reads as
 
 
 def darkness(view: BlockImage, lux: float | None) -> str:
@@ -20,6 +37,11 @@ def darkness(view: BlockImage, lux: float | None) -> str:
     is_noise = view.grain > (_GRAINY if view.level < _DIM_LEVEL else 3 * _GRAINY)
     dark = view.level < _DARK_LEVEL or is_noise or (lux is not None and 0 <= lux < DARK_LUX)
     return Problem.TOO_DARK if dark else ""
+
+
+def exposure(view: BlockImage, sample: Sample, lux: float | None) -> str:
+    problem = darkness(view, lux)
+    return exposure_problem(sample) or problem if problem or view.usable < 1 - _NEARLY_ALL else ""
 
 
 def is_ordinary(colour: complex, sensor: Sensor) -> bool:
@@ -36,18 +58,28 @@ def is_strange(view: BlockImage, estimate: Estimate, sensor: Sensor) -> bool:
         return True
     usable = view.colours
     some = usable[:: max(len(usable) // 40, 1)]
-    return estimate.confidence < 0.5 and sum(
+    return estimate.confidence < _UNSURE and sum(
         is_ordinary(colour, sensor) for colour in some.tolist()
     ) < 0.1 * len(some)
 
 
-def infrared_colour(view: BlockImage, sensor: Sensor) -> complex | None:
-    """Infrared passes all three colour filters about alike, so every surface has one pinkish colour."""
+def is_plain(view: BlockImage, estimate: Estimate) -> bool:
+    return estimate.confidence < _UNSURE and dominant(view.colours)[1] > _NEARLY_ALL
+
+
+def infrared_colour(view: BlockImage, sensor: Sensor, lux: float | None) -> complex | None:
+    """Infrared passes all three colour filters about alike, so every surface has one pinkish colour.
+
+    So has a blank field under any light, and that is taken for infrared only if the lux says that it is dim.
+    """
+    is_blank = (abs(view.blocks[SLOPE]) > EDGE).mean() < 1 - _NEARLY_ALL
+    if is_blank if lux is None else lux > (_DIM_LUX if is_blank else _DAY_LUX):
+        return None
     centre, share = dominant(view.colours, _MONOCHROME + 2 * view.grain)
-    if share < 0.9 or abs(centre) > 0.6:
+    if share < _ALL or abs(centre) > _INFRARED_REACH:
         return None
     _, tint = sensor.temperature_and_tint(light_of(centre))
-    return centre if tint is None or tint < -0.02 else None
+    return centre if tint is None or tint < _PINK else None
 
 
 def advice(view: BlockImage, sensor: Sensor) -> str:

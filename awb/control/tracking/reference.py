@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from awb.control.tracking.background import NOTICEABLE
+from awb.control.tracking.comparison import NOTICEABLE
 from awb.control.tracking.gate import Gate
 from awb.control.tracking.glide import AT_ONCE_S
 from awb.control.tracking.view import colour_of
@@ -16,7 +16,7 @@ from firmware_bridge.frames.sample import Sample
 class ReferenceTracker:
     """A Tracker's twin for samples of the patch alone. It obeys the patch, however odd its colour."""
 
-    advice, infrared, memory = "", False, None
+    advice, infrared, belief, confidence, is_disputed = "", False, None, 1.0, False
 
     def __init__(self, estimator: Estimator) -> None:
         self.estimator, self.gate = estimator, Gate()

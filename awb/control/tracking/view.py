@@ -13,12 +13,17 @@ from firmware_bridge.support.compiled import kernel
 
 # (4, blocks), with the planes below. SLOPE is the change of brightness along the row, which mains flicker
 # (bands across the picture) leaves alone. SHOT is 1 / the weakest channel, to which the variance of the
-# block's colour is proportional; it is 0 for a block that is clipped, masked or black.
+# block's colour is proportional; it is 0 for a black block, and -1 for one that is clipped or masked.
 Blocks = NDArray[np.float32]
+Colours = NDArray[np.complex64]
 U, V, SLOPE, SHOT = range(4)
 
-_BLACK = 0.0025
-_SAME_COLOUR = 0.12
+DEGREE = 0.04  # about the distance between two lights that are one degree apart
+EDGE = 0.02  # the least slope that counts as texture
+
+_BLACK = 0.0025  # of white: below it, an error in the black level decides a channel
+_SAME_COLOUR = 3 * DEGREE  # the spread of one paint's colour, through its shading and gloss
+_LEAST_SIDE = 36  # cells: a smaller thumbnail has too few to be halved
 
 
 class BlockImage(NamedTuple):
@@ -33,12 +38,12 @@ class BlockImage(NamedTuple):
         return cls(*_survey(cells))
 
     @property
-    def colours(self) -> NDArray[np.complex64]:
+    def colours(self) -> Colours:
         """Of the usable blocks."""
         return colours(self.blocks[:, self.blocks[SHOT] > 0])
 
 
-def colours(blocks: Blocks) -> NDArray[np.complex64]:
+def colours(blocks: Blocks) -> Colours:
     return np.asarray(blocks[U] + 1j * blocks[V])
 
 
@@ -50,12 +55,12 @@ def light_of(colour: complex) -> Illuminant:
     return Illuminant.from_log_chroma(colour.real, colour.imag)
 
 
-def median(values: NDArray[np.complex64]) -> complex:
+def median(values: Colours) -> complex:
     middle = len(values) // 2
     return complex(*np.partition((values.real, values.imag), middle)[:, middle].tolist())
 
 
-def dominant(values: NDArray[np.complex64], within: float = _SAME_COLOUR) -> tuple[complex, float]:
+def dominant(values: Colours, within: float = _SAME_COLOUR) -> tuple[complex, float]:
     """The median colour, and the share of `values` that are much the same."""
     if len(values) == 0:
         return 0j, 0.0
@@ -66,7 +71,7 @@ def dominant(values: NDArray[np.complex64], within: float = _SAME_COLOUR) -> tup
 @kernel
 def _survey(cells: Thumbnail) -> tuple[Blocks, int, float, float, float]:
     """Blocks are 2×2 cells, or single cells in a small thumbnail."""
-    step = 1 if min(cells.shape[0], cells.shape[1]) >= 36 else 0
+    step = 1 if min(cells.shape[0], cells.shape[1]) >= _LEAST_SIDE else 0
     rows, columns = cells.shape[0] >> step, cells.shape[1] >> step
     blocks = np.zeros((4, rows * columns), np.float32)
     usable = lit = 0
@@ -89,10 +94,10 @@ def _survey(cells: Thumbnail) -> tuple[Blocks, int, float, float, float]:
                 red_chequer = upper[i] - upper[j] - lower[i] + lower[j]
                 green_chequer = greens[0] - greens[1] - greens[2] + greens[3]
                 grain += abs(red_chequer * g - green_chequer * r) / brightness
-            if weakest < _BLACK or min(greens) == 0:
-                before = np.float32(0)
-                continue
             at = y * columns + x
+            if weakest < _BLACK or min(greens) == 0:
+                before, blocks[SHOT, at] = np.float32(0), -1 if min(greens) == 0 else 0
+                continue
             blocks[U, at], blocks[V, at], blocks[SHOT, at] = np.log(r / g), np.log(b / g), 1 / weakest
             if before > 0:
                 blocks[SLOPE, at] = (brightness - before) / (brightness + before)

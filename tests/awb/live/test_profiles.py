@@ -101,6 +101,5 @@ def test_version_1_of_a_profile_and_of_saved_state_open(state_dir, caplog):
         shutil.copy(FIXTURES / fixture, state_dir / path)
     rig = Rig(view("tungsten"), remember=True)
     assert rig.status.temperature_k == pytest.approx(2856, abs=250)
-    assert rig.loop._keeper._saved.view.memory().background.shape == (4, 12)
     assert rig.loop.use_profile("bench lamp").gains == (1.5, 2.5)
     assert caplog.text == ""

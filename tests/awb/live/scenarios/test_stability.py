@@ -37,9 +37,11 @@ def config(data, tmp_path_factory):
     return {"model": str(path)}
 
 
-def worst(name, values):
+def ninetieth(name, values):
     figure = np.percentile(values, 90)
-    print(f"\n{name}: {figure:.3f} (median {np.median(values):.3f}, most {np.max(values):.3f})")
+    print(
+        f"\n{name}: 90th percentile {figure:.3f} (median {np.median(values):.3f}, most {np.max(values):.3f})"
+    )
     return figure
 
 
@@ -62,10 +64,10 @@ def test_a_switched_lamp_is_followed_at_once(scenes, config):
         applied.append(ours.settling_s())
         sooner.append(-stock.settling_s() / ours.settling_s())
         overshoot.append(angle_deg(ours.applied, start).max() - angle_deg(ours.applied[-1], start))
-    assert worst("lamp: seconds to decide", decided) <= 0.2
-    assert worst("lamp: seconds to reach the frames", applied) <= 0.35
-    assert worst("lamp: minus times sooner than the stock filter", sooner) <= -5
-    assert worst("lamp: overshoot", overshoot) < 0.25
+    assert ninetieth("lamp: seconds to decide", decided) <= 0.2
+    assert ninetieth("lamp: seconds to reach the frames", applied) <= 0.35
+    assert ninetieth("lamp: minus times sooner than the stock filter", sooner) <= -5
+    assert ninetieth("lamp: overshoot", overshoot) < 0.25
 
 
 def test_stray_frames_move_nothing_and_are_counted(scenes, config, state_dir):
@@ -88,8 +90,8 @@ def test_noise_alone_moves_almost_nothing(scenes, config):
         written, trace = rig.camera.controls_written, rig.run(4)
         spreads.append(np.sqrt(np.mean(angle_deg(trace.applied, trace.applied.mean(axis=0)) ** 2)))
         writes.append(rig.camera.controls_written - written)
-    assert worst("noise at 16x gain: RMS", spreads) < 0.1
-    assert worst("noise at 16x gain: writes in 120 frames", writes) <= 3
+    assert ninetieth("noise at 16x gain: RMS", spreads) < 0.1
+    assert ninetieth("noise at 16x gain: writes in 120 frames", writes) <= 3
 
 
 @pytest.mark.parametrize(("frame_rate", "seconds"), [(30, 4), (1 / 60, 3600), (30, 0)])
@@ -105,7 +107,7 @@ def test_an_orange_part_grows_to_fill_the_picture(scenes, config, frame_rate, se
             return scenarios.covered(view, 0.8 * (min((time_s - start_s) / seconds, 1) if seconds else 1))
 
         drifts.append(rig.run(seconds + 45 / frame_rate, growing).drift_deg())
-    assert worst(f"orange part, over {seconds} s: drift", drifts) < 1
+    assert ninetieth(f"orange part, over {seconds} s: drift", drifts) < 1
 
 
 def test_the_same_scene_gives_the_same_gains_on_every_run(scenes, config):
@@ -120,7 +122,7 @@ def test_the_same_scene_gives_the_same_gains_on_every_run(scenes, config):
                 status = controller.update(frames[frame], i / 30, lux)
             lights.append(status.gains.illuminant)
         spreads.append(np.sqrt(np.mean(angle_deg(lights, np.mean(lights, axis=0)) ** 2)))
-    assert worst("100 runs: spread", spreads) < 0.2
+    assert ninetieth("100 runs: spread", spreads) < 0.2
 
 
 @pytest.mark.parametrize("mode", ["auto", "timelapse"])
@@ -138,7 +140,7 @@ def test_clouds_give_the_same_curve_at_any_frame_rate(scenes, config, mode):
             curves.append([curve[time_s] for time_s in np.arange(9) * 60])
         gaps.append(angle_deg(*curves).max())
         assert angle_deg(curves[0], curves[0][0]).max() > 0.3
-    assert worst(f"clouds, {mode}: gap between frame rates", gaps) < 0.5
+    assert ninetieth(f"clouds, {mode}: gap between frame rates", gaps) < 0.5
 
 
 @pytest.mark.parametrize("has_lux", [True, False])
@@ -162,8 +164,8 @@ def test_an_all_sky_camera_at_dusk_with_a_new_process_for_every_frame(scenes, co
         steps.append(largest_step_deg(np.array(lights)))
         drifts.append(angle_deg(lights[0], lights[-1]))
         next(state_dir.glob("*/state.json")).unlink()
-    assert worst("dusk: largest step", steps) < 0.5
-    assert worst("dusk: drift", drifts) < 1
+    assert ninetieth("dusk: largest step", steps) < 0.5
+    assert ninetieth("dusk: drift", drifts) < 1
 
 
 def test_hunting_exposure_and_mains_flicker_change_no_colour(scenes, config):
@@ -178,7 +180,7 @@ def test_hunting_exposure_and_mains_flicker_change_no_colour(scenes, config):
         rig = Rig(view, config)
         rig.run(0.6)
         drifts.append(rig.run(3, world).drift_deg())
-    assert worst("hunting and flicker: drift", drifts) < 0.3
+    assert ninetieth("hunting and flicker: drift", drifts) < 0.3
 
 
 def test_a_bad_first_view_is_corrected_gently(scenes, config):
@@ -189,8 +191,20 @@ def test_a_bad_first_view_is_corrected_gently(scenes, config):
         clear.run(0.5), blocked.run(1)
         steps.append(largest_step_deg(blocked.run(6, view).applied))
         gaps.append(angle_deg(clear.light, blocked.light))
-    assert worst("bad first view: gap after 6 s", gaps) < 0.5
-    assert worst("bad first view: largest step", steps) < 1.5
+    assert ninetieth("bad first view: gap after 6 s", gaps) < 0.5
+    assert ninetieth("bad first view: largest step", steps) < 1.5
+
+
+def test_a_greenish_led_has_its_tint_corrected(scenes, config):
+    ours, stock, tints = [], [], []
+    for scene in scenes:
+        lit = studio().view(scene, "greenish LED")
+        rig = Rig(lit, config)
+        ours.append(rig.run(0.4).errors_deg[-1])
+        stock.append(Trace.record(SimulatedCamera(lit, SENSOR), 0.4).errors_deg[-1])
+        tints.append(rig.status.tint)
+    assert np.mean(ours) < np.mean(stock) / 2
+    assert np.mean(tints) > SENSOR.temperature_and_tint(lit.light)[1] / 2
 
 
 def test_tracking_is_no_less_accurate_than_single_frames(data, config):

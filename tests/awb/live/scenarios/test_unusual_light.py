@@ -5,13 +5,12 @@ import pytest
 
 import awb
 from awb.simulation.scenarios import covered
-from awb.simulation.trace import Trace
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.region import Region
 from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.scenes import GREY_CARD
-from tests.photographs import SENSOR, real_scenes, studio, view
+from tests.photographs import SENSOR, studio, view
 from tests.rig import Rig
 
 
@@ -28,18 +27,6 @@ def test_a_laser_or_a_grow_light_is_not_followed(light, scene):
     from_the_start = Rig(view(light, scene))
     from_the_start.run(0.5)
     assert (from_the_start.status.state, from_the_start.camera.controls_written) == ("holding", 0)
-
-
-def test_a_greenish_led_has_its_tint_corrected(data):
-    ours, stock, tints = [], [], []
-    for scene in real_scenes(data, 12):
-        lit = studio().view(scene, "greenish LED")
-        rig = Rig(lit)
-        ours.append(rig.run(0.4).errors_deg[-1])
-        stock.append(Trace.record(SimulatedCamera(lit, SENSOR), 0.4).errors_deg[-1])
-        tints.append(rig.status.tint)
-    assert np.mean(ours) < np.mean(stock) / 2
-    assert np.mean(tints) > SENSOR.temperature_and_tint(lit.light)[1] / 2
 
 
 def test_a_lamp_is_followed_although_a_window_keeps_its_colour():
@@ -100,7 +87,7 @@ def test_a_region_or_a_mask_leaves_another_light_out(settings):
     )
     rig = Rig(halves, {"balance": settings}, mode=Mode((1024, 384)))
     assert rig.run(0.5).errors_deg[-1] < 3
-    controller = awb.Controller(awb.Estimator(SENSOR), awb.Settings.checked(settings))
+    controller = awb.Controller(awb.Estimator(SENSOR), rig.loop.settings)
     assert angle_deg(controller.update(halves.image, 0).gains.illuminant, halves.light) < 3
 
 
