@@ -13,6 +13,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 from awb.config import Config, read_config
+from awb.control.controller import Basis
 from awb.control.status import Source, State, Status
 from awb.estimation.estimate import Estimate
 from awb.estimation.metering import Meter
@@ -23,6 +24,8 @@ from awb.live.warm_up import warm_up
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.errors import CameraError
 from firmware_bridge.region import Region
+
+_START_S = 3.0  # a camera's hidden first frames and a control's delay, at full resolution and in dim light
 
 
 def attach(
@@ -44,7 +47,10 @@ def attach(
     if not isinstance(config, Config):
         config = read_config(Path(config)) if config else Config()
     config = config.overridden(settings, model=model and fspath(model), chosen=profile)
-    return Balance(JoinedCamera(picam2, tuning or config.camera.tuning), config)
+    camera = JoinedCamera(picam2, tuning or config.camera.tuning)
+    balance = Balance(camera, config, is_running=picam2.started)
+    camera.after_start = balance._check_saved_gains
+    return balance
 
 
 class Balance(Loop):
@@ -53,6 +59,7 @@ class Balance(Loop):
     def __init__(self, camera: Camera, config: Config | None = None, **keeping: bool) -> None:
         super().__init__(camera, config, **keeping)
         warm_up()  # compiling inside the camera's callback would stall it
+        self._has_started_from_memory = self._controller.basis is Basis.MEMORY
         self.pulse = Pulse(self.config.camera)
         self._latest: Sampled | None = None
         self._arrived = threading.Event()
@@ -155,6 +162,14 @@ class Balance(Loop):
             )
             while not self._requests.empty():
                 self._requests.get().put(copy)
+
+    def _check_saved_gains(self) -> None:
+        """They turned off the stock white balance, which would have been right by the first picture."""
+        if self._has_started_from_memory:
+            self._has_started_from_memory = False
+            self.statuses.wait_for(
+                lambda s: s.state is not State.STARTING and (s.applied or not s.is_worth_waiting), _START_S
+            )
 
     def _work(self) -> None:
         done = None

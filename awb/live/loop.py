@@ -57,8 +57,13 @@ class Loop:
         *,
         remember: bool = True,
         keep_choices: bool = False,
+        is_running: bool = False,
     ) -> None:
-        """Without `remember`, saved state is neither read nor written. `keep_choices` is for a service."""
+        """Without `remember`, saved state is neither read nor written. `keep_choices` is for a service.
+
+        A camera that `is_running` has gains for the present light, which saved ones do not replace unseen.
+        """
+        self._is_running = is_running
         self.camera, self.config = camera, (config := config or Config())
         self.sensor = config.calibrated(camera.sensor)
         self.profiles = Profiles(camera.identity, self.sensor, config.profiles)
@@ -301,7 +306,8 @@ class Loop:
         """Until we know anything, the stock white balance is the better guess."""
         controller = self._controller
         ours = controller.basis is not Basis.NOTHING and controller.decision.source is not Source.APPLICATION
-        self._delivery.want(controller.status.gains if ours else None)
+        is_early = controller.basis is Basis.MEMORY and self._is_running and self.thumbnail is None
+        self._delivery.want(controller.status.gains if ours and not is_early else None)
 
     def _publish(self) -> None:
         self.statuses.publish(status := self._status())

@@ -31,6 +31,9 @@ class Guest(Protocol):
     def starting(self) -> None:
         """The pending controls are about to apply to the very first frame."""
 
+    def started(self) -> None:
+        """The application's `start()` is about to return, and frames are being handled on another thread."""
+
 
 def guest_of(picam2: Any) -> Guest | None:
     guest: Guest | None = vars(picam2).get("_awb_guest")
@@ -77,6 +80,11 @@ def _with_hooks(base: Any) -> type:
             if not self.started:
                 self._awb_guest.starting()
             super().start_()
+
+        def start(self, *args: Any, **kwargs: Any) -> None:
+            super().start(*args, **kwargs)
+            if self._preview is not None:  # or else frames wait for an event loop of the application's own
+                self._awb_guest.started()
 
     Picamera2.__name__ = Picamera2.__qualname__ = base.__name__
     return Picamera2

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,7 @@ class JoinedCamera:
         self._callback = _Chained(self, None)
         self._awb_mode = 0  # as last reported
         self._failures: set[type] = set()
+        self.after_start: Callable[[], None] = lambda: None  # may keep the application's start() waiting
 
     def watch(self, listener: Listener) -> None:
         other = hooks.guest_of(self.picam2)
@@ -90,6 +91,9 @@ class JoinedCamera:
 
     def starting(self) -> None:
         self._controls.starting()
+
+    def started(self) -> None:
+        self.after_start()
 
     def _on_request(self, request: Any) -> None:
         if listener := self._listener:

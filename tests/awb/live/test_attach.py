@@ -82,6 +82,18 @@ def test_saved_state_makes_the_very_first_frame_right(pi):
         assert gap_deg(wait_until(lambda: seen)[0], settled.illuminant) < 0.3
 
 
+@pytest.mark.parametrize("attach_first", [True, False])
+def test_a_picture_taken_at_once_does_not_carry_the_last_runs_light(pi, monkeypatch, attach_first):
+    monkeypatch.setattr("awb.live.balance._START_S", 60)  # for a busy machine
+    with started(pi) as picam2, awb.attach(picam2) as balance:
+        assert balance.wait_until_settled(60)
+    pi.plug_in(Module(speed=4, light="shade"))
+    picam2 = pi.Picamera2() if attach_first else started(pi)
+    with awb.attach(picam2):
+        picam2.start()
+        assert max(gap_deg(gains(picam2), truth(picam2)) for _ in range(10)) < 2 * ESTIMATOR_DEG
+
+
 def test_the_application_can_take_over_and_give_back(pi):
     picam2 = started(pi)
     with awb.attach(picam2) as balance:
