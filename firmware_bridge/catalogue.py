@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from firmware_bridge.sensor.lookup import PLATFORMS, PROFILES
 from firmware_bridge.sensor.shading import as_grid, resample
-from firmware_bridge.sensor.tuning import COMPACT_GRID, Ccms, ShadingTable, Tuning, read_tuning
+from firmware_bridge.sensor.tuning import COMPACT_GRID, Ccms, ShadingTable, Tuning
+from firmware_bridge.sensor.tuning_file import read_tuning
 from firmware_bridge.support.storage import write_atomically
 
 

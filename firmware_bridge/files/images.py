@@ -14,7 +14,7 @@ from firmware_bridge.files.linear import read_linear
 from firmware_bridge.files.raw import read_raw
 from firmware_bridge.frames.formats import parse_format
 from firmware_bridge.frames.raw import RawFrame
-from firmware_bridge.sensor import Sensor, lookup
+from firmware_bridge.sensor import Sensor, lookup, modes
 from firmware_bridge.support.storage import check_size
 
 MAX_FILE_BYTES = 1 << 30
@@ -97,7 +97,7 @@ def _given_sensor(options: ReadOptions, platform: str | None) -> Sensor | None:
 
 
 def _framed(frame: RawFrame, sensor: Sensor) -> RawFrame:
-    area, hflip, vflip = lookup.mode_geometry(sensor.name, frame.size, frame.layout.order)
+    area, _, hflip, vflip, _ = modes.framing_of(sensor.name, frame.size, frame.layout.order)
     return replace(frame, sensor_area=area, hflip=hflip, vflip=vflip)
 
 

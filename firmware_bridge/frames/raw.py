@@ -16,7 +16,7 @@ from firmware_bridge.frames.linear import LinearFrame
 from firmware_bridge.frames.sample import Sample
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import REFERENCE_K, Sensor
-from firmware_bridge.sensor.shading import Framing, shading_gains
+from firmware_bridge.sensor.shading import NO_LIFT, Framing, shading_gains
 from firmware_bridge.support.compiled import read_only
 
 
@@ -38,6 +38,7 @@ class RawFrame:
     hflip: bool = False
     vflip: bool = False
     temperature_k: float | None = None  # selects the shading table; else the frame's mean colour does
+    lift: tuple[float, float] = NO_LIFT  # of red and blue, by the ISP's adaptive shading
 
     def __post_init__(self) -> None:
         # Compiled code checks no bounds: these tests are all that keeps it inside the buffer.
@@ -74,7 +75,7 @@ class RawFrame:
 
     @property
     def framing(self) -> Framing:
-        return Framing(self.sensor_area, self.crop, self.hflip, self.vflip)
+        return Framing(self.sensor_area, self.crop, self.hflip, self.vflip, self.lift)
 
     @property
     def white(self) -> float:
@@ -83,7 +84,7 @@ class RawFrame:
 
     def sample(self, sensor: Sensor, area: Region = WHOLE) -> Sample:
         crop = self.crop if area is WHOLE else self.crop.part(area)
-        layout, black = self.layout, self.black_levels or (sensor.black_level,) * 4
+        layout, black = self.layout, self.black_levels or sensor.black_levels
         if crop.width * self.size[0] < 2 * RUN_PIXELS:  # it may hold no whole run of pixels
             quads, peaks = self.quads(sensor, crop)
             cells, clipped, *_ = LinearFrame(quads + (peaks >= CLIP_LEVEL)[..., None]).sample(sensor)
@@ -95,7 +96,10 @@ class RawFrame:
             # The OV5647's shadows lie below anything that the format holds, and would all look pink.
             cells[cells.min(axis=2) < 1.25 * (COMP1_FLOOR - min(black)) / (self.white - min(black))] = 0
         return Sample(
-            cells, clipped, Framing(self.sensor_area, crop, self.hflip, self.vflip), self.temperature_k
+            cells,
+            clipped,
+            Framing(self.sensor_area, crop, self.hflip, self.vflip, self.lift),
+            self.temperature_k,
         )
 
     def linear_rgb(self, sensor: Sensor, temperature_k: float | None) -> NDArray[np.float32]:
@@ -112,9 +116,8 @@ class RawFrame:
             rgb[..., channel] += np.asarray(padded.resize((width, height), Image.Resampling.BILINEAR, box))
         rgb = rgb[self.crop.slices(height, width)]
         if sensor.tuning:
-            rgb *= shading_gains(
-                sensor.tuning.alsc, rgb.shape[:2], temperature_k or REFERENCE_K, self.framing
-            )
+            kelvin = sensor.tuning.shading_k(temperature_k or REFERENCE_K)
+            rgb *= shading_gains(sensor.tuning.alsc, rgb.shape[:2], kelvin, self.framing)
         return rgb
 
     def quads(self, sensor: Sensor, part: Region) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -131,7 +134,7 @@ class RawFrame:
         width, height = self.size
         rows, columns = part.slices(height // 2, width // 2)
         band = unpack(self.buffer[2 * rows.start : 2 * rows.stop], self.layout, 2 * columns.stop)
-        black = np.array(self.black_levels or (sensor.black_level,) * 4, np.float32)
+        black = np.array(self.black_levels or sensor.black_levels, np.float32)
         sites = [band[site // 2 :: 2, 2 * columns.start + site % 2 :: 2] for site in self.layout.sites]
         planes = np.array(sites, np.float32)
         planes *= 2 ** (16 - self.layout.bits)

@@ -54,7 +54,8 @@ class Sample(NamedTuple):
 @lru_cache(maxsize=32)
 def _shading(sensor: Sensor, shape: tuple[int, ...], framing: Framing, steps: int) -> NDArray[np.float32]:
     assert sensor.tuning
-    return shading_gains(sensor.tuning.alsc, shape[:2], steps * _SHADING_STEP_K, framing)
+    kelvin = sensor.tuning.shading_k(steps * _SHADING_STEP_K)
+    return shading_gains(sensor.tuning.alsc, shape[:2], kelvin, framing)
 
 
 @kernel

@@ -16,12 +16,14 @@ from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import lookup
 from firmware_bridge.sensor.locus import Locus, planckian_xyz
-from firmware_bridge.sensor.tuning import Tuning, parse_tuning, read_tuning
+from firmware_bridge.sensor.tuning import Tuning
+from firmware_bridge.sensor.tuning_file import as_document, parse_tuning, read_tuning
 
 REFERENCE_K = 5500.0
 
 XYZ_TO_SRGB = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
 _D65_XYZ = np.linalg.solve(XYZ_TO_SRGB, np.ones(3))
+_MAX_CONDITION = 1e3
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 
 
@@ -48,16 +50,16 @@ class Sensor:
         `platform` is "pisp" (Pi 5) or "vc4" (earlier). It defaults to this Pi's, and to "pisp" elsewhere.
         """
         name, tuning, source = lookup.find(name, platform)
-        return cls._tuned(name, tuning, source)
+        return cls.tuned(name, tuning, source)
 
     @classmethod
     def from_tuning(cls, tuning: str | PathLike[str] | Mapping[str, Any]) -> Sensor:
         """From a libcamera tuning file, or from its contents as picamera2 loads them."""
         if isinstance(tuning, Mapping):
             source = "the application's tuning"
-            return cls._tuned("custom", parse_tuning(tuning, source), source)
+            return cls.tuned("custom", parse_tuning(as_document(tuning, source), source), source)
         path = Path(tuning)
-        return cls._tuned(path.stem, read_tuning(path), str(path))
+        return cls.tuned(path.stem, read_tuning(path), str(path))
 
     @classmethod
     def from_colour_matrix(cls, xyz_to_camera: ArrayLike, name: str = "camera") -> Sensor:
@@ -85,9 +87,8 @@ class Sensor:
         return cls(name, "no calibration")
 
     @classmethod
-    def _tuned(cls, name: str, tuning: Tuning, source: str) -> Sensor:
-        # A NoIR tuning may carry a copy of the filtered camera's curve; its grey world gives it away.
-        if not (tuning.awb.bayes and tuning.awb.ct_curve):
+    def tuned(cls, name: str, tuning: Tuning, source: str) -> Sensor:
+        if not tuning.awb.is_calibrated:
             return cls(name, source, tuning=tuning)
         locus = Locus(lambda kelvins: _tuned_matrices(tuning, kelvins))
         return cls(name, source, locus.illuminant(REFERENCE_K), locus, tuning)
@@ -102,9 +103,13 @@ class Sensor:
         return self.tuning.platform if self.tuning else None
 
     @property
+    def black_levels(self) -> tuple[float, ...]:
+        """R, Gr, Gb and B on the 16-bit scale, for frames that state none."""
+        return self.tuning.black.levels if self.tuning else (0.0,) * 4
+
+    @property
     def black_level(self) -> float:
-        """On the 16-bit scale, for frames that state none."""
-        return self.tuning.black.black_level if self.tuning else 0.0
+        return min(self.black_levels)
 
     def illuminant_at(self, temperature_k: float, tint: float = 0.0) -> Illuminant:
         """The colour of a light, from its kelvin and its Duv."""
@@ -152,7 +157,10 @@ def _tuned_matrices(tuning: Tuning, kelvins: Floats) -> Floats:
     reference = np.array([REFERENCE_K])
     cones = _BRADFORD @ _D65_XYZ / (_BRADFORD @ planckian_xyz(reference)[0])
     to_d65 = np.linalg.solve(_BRADFORD, cones[:, None] * _BRADFORD)
-    matrix = np.linalg.solve(_ccms(tuning, reference)[0], XYZ_TO_SRGB @ to_d65)
+    ccm = _ccms(tuning, reference)[0]
+    if not (np.linalg.cond(ccm) < _MAX_CONDITION and np.linalg.solve(ccm, np.ones(3)).min() > 0):
+        ccm = np.eye(3)  # it makes an effect, such as monochrome, and says nothing of the sensor
+    matrix = np.linalg.solve(ccm, XYZ_TO_SRGB @ to_d65)
     return np.asarray(
         (_tuned_whites(tuning, kelvins) / (planckian_xyz(kelvins) @ matrix.T))[..., None] * matrix
     )

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+import re
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -9,55 +12,87 @@ from pathlib import Path
 import msgspec
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.region import Region
-from firmware_bridge.sensor.tuning import Tuning, read_tuning
+from firmware_bridge.sensor.documents import member, number, read_document
+from firmware_bridge.sensor.tuning import Tuning
+from firmware_bridge.sensor.tuning_file import read_tuning
 
 PLATFORMS = ("pisp", "vc4")
 
 PROFILES = Path(__file__).with_name("built_in.json")
-_DEVICE_TREE = Path("/proc/device-tree/compatible")
+ROOT = Path("/")
 
-# The sensor modes that see only the middle of the lens: the share of the width and of the height.
-_CROPPED_MODES = {
-    ("imx219", (1920, 1080)): (1920 / 3280, 1080 / 2464),
-    ("imx219", (640, 480)): (1280 / 3280, 960 / 2464),
-    ("imx477", (4056, 2160)): (1.0, 2160 / 3040),
-    ("imx477", (2028, 1080)): (1.0, 2160 / 3040),
-    ("imx477", (1332, 990)): (2664 / 4056, 1980 / 3040),
-    ("imx708", (1536, 864)): (2 / 3, 2 / 3),
-    ("ov5647", (1920, 1080)): (1928 / 2592, 1080 / 1944),
-}
-_RGGB_UNLESS_FLIPPED = ("imx219", "imx477", "imx500", "imx519", "imx708")
+_SENSOR_NAME = re.compile(r"(?:imx|ov|(?<![a-z])ar)\d{2}\w*|arducam[_-]\w+", re.ASCII)
+_ONE_WORD = re.compile(r"(?:\S*/)?([a-z]+\d{2}\w*)(?:@\w+)?", re.ASCII)
+
+
+class NoSuchTuningError(InputError):
+    """Neither libcamera nor we have a tuning of that name."""
 
 
 def this_platform() -> str:
     """This Pi's ISP: vc4 on a Pi 4 or earlier; pisp on a Pi 5, and on any other computer."""
-    board = _DEVICE_TREE.read_bytes() if _DEVICE_TREE.exists() else b""
+    board = _contents(ROOT / "proc/device-tree/compatible")
     return "vc4" if b"raspberrypi" in board and b"bcm2712" not in board else "pisp"
 
 
 def installed_tuning(name: str, platform: str) -> Path | None:
-    """Look where picamera2 looks."""
-    folders = [Path(f"{prefix}/share/libcamera/ipa/rpi/{platform}") for prefix in ("/usr/local", "/usr")]
-    folders.insert(0, Path.home() / f"libcamera/src/ipa/rpi/{platform}/data")
-    return next((path for folder in folders if (path := folder / f"{name}.json").is_file()), None)
+    """The file that libcamera would take for a sensor of that name."""
+    own = _libcamera_folders()
+    listed = os.environ.get("LIBCAMERA_IPA_CONFIG_PATH")
+    chosen = listed.split(":") if listed else _configured_paths(own)
+    folders = [*(Path(folder) for folder in chosen if folder), *(folder / "ipa" for folder in own)]
+    paths = (folder / "rpi" / platform / f"{name}.json" for folder in folders)
+    return next(filter(os.path.isfile, paths), None)
+
+
+def _libcamera_folders() -> list[Path]:
+    """Its settings, then its data. A build in /usr/local has its own, and never looks in apt's."""
+    packaged = [ROOT / "etc/libcamera", ROOT / "usr/share/libcamera"]
+    built = [ROOT / "usr/local/etc/libcamera", ROOT / "usr/local/share/libcamera"]
+    loaded = re.search(rb" (/usr/local/)?\S*/libcamera\.so", _contents(ROOT / "proc/self/maps"))
+    return packaged + built if loaded is None else built if loaded[1] else packaged
+
+
+def _configured_paths(own: list[Path]) -> list[str]:
+    """libcamera reads only the first configuration file that it finds, and goes on without a broken one."""
+    user = Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "libcamera")  # noqa: PTH111
+    files = (folder / "configuration.yaml" for folder in (user, *own))
+    if path := next(filter(os.path.exists, files), None):
+        with suppress(InputError, OSError):
+            document = read_document(path, "configuration")
+            paths = member(member(member(document, "configuration"), "ipa"), "config_paths")
+            if number(document, "version", 0, int) == 1 and isinstance(paths, list):
+                return list(map(str, paths))
+    return []
+
+
+def _contents(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
 
 
 def built_in_names() -> list[str]:
     return sorted(_profiles()["pisp"])
 
 
+@cache
+def built_in(name: str, platform: str) -> Tuning:
+    return msgspec.json.decode(_profiles()[platform][name], type=Tuning)
+
+
 def name_within(text: str) -> str | None:
-    """The sensor that a text such as "/base/soc/i2c0mux/i2c@1/imx477@1a" names."""
+    """The built-in sensor that a text such as "imx477_wide_lens" names."""
     return max((name for name in built_in_names() if name in text.lower()), key=len, default=None)
 
 
-def mode_geometry(name: str, size: tuple[int, int], order: str) -> tuple[Region, bool, bool]:
-    """The sensor area and flips of a stored frame, as far as its size and Bayer order tell."""
-    chip = name.split("_")[0]
-    width, height = _CROPPED_MODES.get((chip, size), (1.0, 1.0))
-    red = order.index("R") if chip in _RGGB_UNLESS_FLIPPED else 0
-    return Region((1 - width) / 2, (1 - height) / 2, width, height), bool(red & 1), bool(red & 2)
+def sensor_in_model(model: str) -> str | None:
+    """The sensor that a Pi's file names as its camera, whether or not we know it.
+
+    >>> [sensor_in_model(m) for m in ("/base/soc/i2c@1/imx462@1a", "RP_OV5647", "PiDNG / PiCamera2")]
+    ['imx462', 'ov5647', None]
+    """
+    if found := _SENSOR_NAME.search(model.lower()):
+        return found[0]
+    return found[1] if (found := _ONE_WORD.fullmatch(model.lower())) else None
 
 
 def find(name: str, platform: str | None = None) -> tuple[str, Tuning, str]:
@@ -67,10 +102,12 @@ def find(name: str, platform: str | None = None) -> tuple[str, Tuning, str]:
         raise InputError(f"unknown platform {platform!r}: use pisp (Pi 5) or vc4 (Pi 4 and earlier)")
     if path := installed_tuning(name, platform):
         return name, read_tuning(path), str(path)
-    if profile := _profiles()[platform].get(name):
-        return name, msgspec.json.decode(profile, type=Tuning), f"built-in profile {platform}/{name}"
+    if name in _profiles()[platform]:
+        return name, built_in(name, platform), f"built-in profile {platform}/{name}"
     choices = get_close_matches(name, built_in_names()) or built_in_names()
-    raise InputError(f"unknown sensor {name!r}: give its tuning file, or try {', '.join(choices)}")
+    raise NoSuchTuningError(
+        f"unknown sensor {name!r}: give its tuning file with --tuning, or try {', '.join(choices)}"
+    )
 
 
 @cache

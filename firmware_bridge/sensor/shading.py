@@ -11,6 +11,8 @@ from firmware_bridge.colour import Floats
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor.tuning import SHADING_GRIDS, Alsc, ShadingTable
 
+NO_LIFT = (1.0, 1.0)
+
 
 class Framing(NamedTuple):
     """Which part of the lens a picture looks through; see RawFrame."""
@@ -19,16 +21,17 @@ class Framing(NamedTuple):
     crop: Region = WHOLE
     hflip: bool = False
     vflip: bool = False
+    lift: tuple[float, float] = NO_LIFT
 
 
 def shading_gains(
     alsc: Alsc, shape: tuple[int, ...], temperature_k: float, framing: Framing
 ) -> NDArray[np.float32]:
     """(rows, columns, 3) multipliers for a grid of cells over the visible crop."""
-    sensor_area, crop, hflip, vflip = framing
+    sensor_area, crop, hflip, vflip, lift = framing
 
     def in_mode(table: Floats) -> Floats:
-        return resample(table, table.shape, sensor_area)[:: -1 if vflip else 1, :: -1 if hflip else 1]
+        return resample(table[:: -1 if vflip else 1, :: -1 if hflip else 1], table.shape, sensor_area)
 
     gains = np.ones((*shape, 3), np.float32)
     for channel, tables in ((0, alsc.calibrations_Cr), (2, alsc.calibrations_Cb)):
@@ -38,7 +41,9 @@ def shading_gains(
             gains[..., channel] = resample(table / table.min(), shape, crop)
     if alsc.luminance_lut:
         luminance = resample(in_mode(as_grid(alsc.luminance_lut)), shape, crop)
-        gains *= (1 + (luminance - 1) * alsc.luminance_strength)[..., None]
+        gains *= np.maximum(1 + (luminance - 1) * alsc.luminance_strength, 0)[..., None]
+    if lift != NO_LIFT:
+        gains[..., ::2] *= lift
     return gains
 
 

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Mapping
-from itertools import pairwise
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
-import numpy as np
 
-from firmware_bridge.errors import InputError
-from firmware_bridge.support.storage import read_limited
-
-MAX_TUNING_BYTES = 8 << 20
 COMPACT_GRID = (12, 16)  # rows, columns: the Pi 4's, and our built-in profiles'
-SHADING_GRIDS = {192: COMPACT_GRID, 1024: (32, 32)}
+ZONES = {"vc4": COMPACT_GRID, "pisp": (32, 32)}  # of each ISP's statistics and shading tables
+SHADING_GRIDS = {rows * columns: (rows, columns) for rows, columns in ZONES.values()}
+GREY_WORLD_K = 4500.0  # the temperature that libcamera reports when it has no curve to go by
 
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e9)]
+Finite = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+Level = Annotated[int, msgspec.Meta(ge=0, lt=32768)]
+
+
+def platform_for(target: object) -> str:
+    """libcamera's name for the ISP: "pisp" on a Pi 5, "vc4" before."""
+    return "pisp" if target == "pisp" else "vc4"
 
 
 class _Section(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -26,8 +26,12 @@ class _Section(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Prior(_Section, frozen=True):
-    lux: float
-    prior: tuple[float, ...]  # kelvin, log likelihood, kelvin, ...
+    lux: Finite
+    prior: tuple[Finite, ...]  # kelvin, log likelihood, kelvin, ...
+
+    def __post_init__(self) -> None:
+        if not self.prior or len(self.prior) % 2:
+            raise ValueError("a prior needs pairs of kelvin and likelihood")
 
 
 # libcamera's AwbMode, with the kelvin that Raspberry Pi's tunings give each.
@@ -43,12 +47,12 @@ _AWB_MODES = {
 
 
 class KelvinRange(_Section, frozen=True):
-    lo: float
-    hi: float
+    lo: Finite
+    hi: Finite
 
 
 class Awb(_Section, frozen=True):
-    """The section `rpi.awb`."""
+    """The section `rpi.awb`, or `rpi.nn.awb` in its place."""
 
     bayes: int = 1
     ct_curve: tuple[Positive, ...] = ()  # kelvin, R/G, B/G, kelvin, ...
@@ -56,13 +60,19 @@ class Awb(_Section, frozen=True):
     sensitivity_b: Positive = 1.0
     priors: tuple[Prior, ...] = ()
     modes: dict[str, KelvinRange] = {}
-    transverse_pos: float = 0.01
-    transverse_neg: float = 0.01
+    transverse_pos: Positive = 0.01
+    transverse_neg: Positive = 0.01
+    enabled: bool = True  # without an enabled section, libcamera takes no colour gains
 
-    def __post_init__(self) -> None:
-        kelvins = self.ct_curve[::3]
-        if len(self.ct_curve) % 3 or len(kelvins) == 1 or any(a >= b for a, b in pairwise(kelvins)):
-            raise ValueError("ct_curve needs two or more triples of kelvin, R/G and B/G, in rising kelvin")
+    @property
+    def is_calibrated(self) -> bool:
+        """A NoIR tuning may carry a copy of the filtered camera's curve; its grey world gives it away."""
+        return bool(self.bayes and len(self.ct_curve) > 3)
+
+    @property
+    def uses_curve(self) -> bool:
+        """Whether libcamera itself does. Short of any of these, it falls back on the grey world."""
+        return bool(self.is_calibrated and self.priors and self.modes)
 
     def kelvin_range(self, awb_mode: int) -> tuple[float, float] | None:
         """The lights that a value of libcamera's AwbMode allows; None for Auto, and for one that has no range."""
@@ -81,7 +91,9 @@ class Alsc(_Section, frozen=True):
     calibrations_Cr: tuple[ShadingTable, ...] = ()
     calibrations_Cb: tuple[ShadingTable, ...] = ()
     luminance_lut: tuple[Positive, ...] = ()
-    luminance_strength: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
+    luminance_strength: Finite = 1.0
+    default_ct: Finite = GREY_WORLD_K  # chooses the tables when there is no AWB section
+    adaptive: bool = True  # whether libcamera bends the tables to suit the scene
 
     def __post_init__(self) -> None:
         tables = [entry.table for entry in self.calibrations_Cr + self.calibrations_Cb]
@@ -91,12 +103,8 @@ class Alsc(_Section, frozen=True):
 
 
 class Ccm(_Section, frozen=True):
-    ct: Positive
-    ccm: Annotated[tuple[float, ...], msgspec.Meta(min_length=9, max_length=9)]
-
-    def __post_init__(self) -> None:
-        if not abs(np.linalg.det(np.reshape(self.ccm, (3, 3)))) > 1e-6:
-            raise ValueError("a colour matrix is singular")
+    ct: Finite
+    ccm: Annotated[tuple[Finite, ...], msgspec.Meta(min_length=9, max_length=9)]
 
 
 class Ccms(_Section, frozen=True):
@@ -106,45 +114,33 @@ class Ccms(_Section, frozen=True):
 
 
 class BlackLevel(_Section, frozen=True):
-    black_level: Annotated[float, msgspec.Meta(ge=0, lt=32768)] = 4096
+    black_level: Level = 4096
+    black_level_r: Level | None = None
+    black_level_g: Level | None = None
+    black_level_b: Level | None = None
+
+    @property
+    def levels(self) -> tuple[float, ...]:
+        """R, Gr, Gb and B."""
+        own = self.black_level_r, self.black_level_g, self.black_level_g, self.black_level_b
+        return tuple(float(self.black_level if level is None else level) for level in own)
 
 
 class Tuning(_Section, frozen=True):
     """The sections that we read, under libcamera's names."""
 
     awb: Awb = msgspec.field(name="rpi.awb")
-    alsc: Alsc = msgspec.field(name="rpi.alsc", default=Alsc())
+    alsc: Alsc = msgspec.field(name="rpi.alsc", default=Alsc(adaptive=False))
     ccm: Ccms = msgspec.field(name="rpi.ccm", default=Ccms())
     black: BlackLevel = msgspec.field(name="rpi.black_level", default=BlackLevel())
     target: str = "bcm2835"
 
     @property
     def platform(self) -> str:
-        """libcamera's name for the ISP: "pisp" on a Pi 5, "vc4" before."""
-        return "pisp" if self.target == "pisp" else "vc4"
+        return platform_for(self.target)
 
-
-def read_tuning(path: Path) -> Tuning:
-    data = read_limited(path, MAX_TUNING_BYTES, "tuning file")
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not JSON ({error}): give a libcamera tuning file") from error
-    return parse_tuning(document, str(path))
-
-
-def parse_tuning(document: object, source: str) -> Tuning:
-    """Read either schema: version 1 keeps its sections at the top, version 2 in a list."""
-    if not isinstance(document, Mapping):
-        raise InputError(f"{source} is not a JSON object: give a libcamera tuning file")
-    sections: dict[str, Any] = dict(document)
-    try:
-        for algorithm in msgspec.convert(sections.get("algorithms", []), list[dict[str, Any]]):
-            sections.update(algorithm)
-        if "rpi.awb" not in sections and "rpi.nn.awb" in sections:
-            sections["rpi.awb"] = sections["rpi.nn.awb"]
-        if "rpi.awb" not in sections:
-            raise InputError(f"{source} has no rpi.awb section: give the tuning file of a colour camera")
-        return msgspec.convert(sections, Tuning, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{source} is a broken tuning file ({error}): correct or replace it") from error
+    def shading_k(self, light_k: float) -> float:
+        """The temperature by which the ISP chooses its tables, under a light of this one."""
+        if self.awb.uses_curve:
+            return light_k
+        return GREY_WORLD_K if self.awb.enabled else self.alsc.default_ct

@@ -81,7 +81,7 @@ class VirtualIsp:
         rows, columns = frame.crop.slices(height, width)
         top = max(rows.start // 2 * 2 - 2, 0)
         buffer = frame.buffer[top : min(rows.stop + 3, height)]
-        black = frame.black_levels or (self._sensor.black_level,) * 4
+        black = frame.black_levels or self._sensor.black_levels
         strip = replace(frame, buffer=buffer, size=(width, len(buffer)), crop=WHOLE, black_levels=black)
         return strip.linear_rgb(Sensor.uncalibrated(), None)[rows.start - top : rows.stop - top, columns]
 

@@ -11,12 +11,11 @@ from collections.abc import Callable
 import numpy as np
 
 from firmware_bridge.colour import Floats, Gains, Illuminant
-from firmware_bridge.sensor.tuning import Awb, Tuning
+from firmware_bridge.sensor.locus import MIN_KELVIN
+from firmware_bridge.sensor.tuning import ZONES, Awb, Tuning
 from firmware_bridge.support.compiled import kernel
 
-DEFAULT_K = 4500.0
 DEFAULT_LUX = 400.0
-ZONES = {"vc4": (12, 16), "pisp": (32, 32)}  # rows, columns
 
 _MIN_GREEN = 32 / 65536
 _MIN_ZONES = 10
@@ -35,7 +34,7 @@ def stock_estimate(thumbnail: Floats, tuning: Tuning, lux: float | None = None) 
     zones = zones[zones[:, 1] >= _MIN_GREEN]
     if len(zones) <= _MIN_ZONES:
         return None
-    if not _is_bayesian(awb):
+    if not awb.uses_curve:
         return _trimmed_grey_world(zones)
     sensitivity = np.array([awb.sensitivity_r, awb.sensitivity_b])
     ratios = np.ascontiguousarray((zones[:, ::2] / zones[:, 1:2] * sensitivity).T, np.float32)
@@ -55,7 +54,7 @@ class StockAwb:
     def __init__(self, tuning: Tuning) -> None:
         self._tuning = tuning
         self._frames = 0
-        first = _on_curve(tuning.awb, np.array(4000.0)) if _is_bayesian(tuning.awb) else np.ones(2)
+        first = _on_curve(tuning.awb, np.array(4000.0)) if tuning.awb.uses_curve else np.ones(2)
         self.gains = self._target = Gains(*(1 / first).tolist())
 
     def hold(self, gains: Gains) -> None:
@@ -76,11 +75,18 @@ class StockAwb:
 
 def temperature_of(gains: Gains, tuning: Tuning) -> float:
     """The ColourTemperature that the ISP infers from gains, and picks its matrix and shading by."""
-    if not _is_bayesian(tuning.awb):
-        return DEFAULT_K
+    if not tuning.awb.uses_curve:
+        return tuning.shading_k(0)
     kelvins, red, blue = np.reshape(tuning.awb.ct_curve, (-1, 3)).T
-    by_red, by_blue = np.interp(-1 / gains.red, -red, kelvins), np.interp(1 / gains.blue, blue, kelvins)
-    return float(by_red + by_blue) / 2
+    return (_backwards(1 / gains.red, red, kelvins) + _backwards(1 / gains.blue, blue, kelvins)) / 2
+
+
+def _backwards(ratio: float, ratios: Floats, kelvins: Floats) -> float:
+    """Where a curve doubles back, libcamera's inverse keeps only the points that reach new ground."""
+    reach = np.maximum.accumulate(ratios) - np.minimum.accumulate(ratios)
+    kept = np.flatnonzero(np.diff(reach, prepend=-1) > 1e-6)
+    kept = kept[ratios[kept].argsort()]
+    return float(np.interp(ratio, ratios[kept], kelvins[kept]))
 
 
 def zone_means(image: Floats, grid: tuple[int, int]) -> Floats:
@@ -94,10 +100,6 @@ def zone_means(image: Floats, grid: tuple[int, int]) -> Floats:
 def _overlaps(zones: int, cells: int) -> Floats:
     edges = np.linspace(0, cells, zones + 1)[:, None]
     return np.diff((edges - np.arange(cells)).clip(0, 1), axis=0)
-
-
-def _is_bayesian(awb: Awb) -> bool:
-    return bool(awb.bayes and awb.ct_curve and awb.priors and awb.modes)
 
 
 def _trimmed_grey_world(zones: Floats) -> Illuminant:
@@ -131,8 +133,9 @@ def _prior(awb: Awb, kelvins: Floats, lux: float) -> Floats:
 
 def _search_along(awb: Awb, cost: Callable[[Floats, Floats], Floats]) -> float:
     limits = awb.modes.get("auto") or next(iter(awb.modes.values()))
-    steps = max(2, math.ceil(math.log(limits.hi / limits.lo, 1 + _COARSE_STEP)))
-    kelvins = np.minimum(limits.lo * (1 + _COARSE_STEP) ** np.arange(steps + 1), limits.hi)
+    low, high = max(limits.lo, MIN_KELVIN), max(limits.hi, MIN_KELVIN)
+    steps = max(2, math.ceil(math.log(high / low, 1 + _COARSE_STEP)))
+    kelvins = np.minimum(low * (1 + _COARSE_STEP) ** np.arange(steps + 1), high)
     return float(_lowest(kelvins, cost(_on_curve(awb, kelvins), kelvins)[None])[0])
 
 

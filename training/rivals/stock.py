@@ -6,7 +6,8 @@ from awb.estimation.models.predictor import Prediction
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.simulator.stock_awb import DEFAULT_K, stock_estimate
+from firmware_bridge.sensor.tuning import GREY_WORLD_K
+from firmware_bridge.simulator.stock_awb import stock_estimate
 
 
 class StockAwb:
@@ -21,4 +22,4 @@ class StockAwb:
     def predict(self, thumbnail: Thumbnail, sensor: Sensor, lux: float | None) -> Prediction:
         assert sensor.tuning
         light = stock_estimate(thumbnail, sensor.tuning, lux)
-        return Prediction(light, 0.5) if light else Prediction(sensor.illuminant_at(DEFAULT_K), 0.0)
+        return Prediction(light, 0.5) if light else Prediction(sensor.illuminant_at(GREY_WORLD_K), 0.0)

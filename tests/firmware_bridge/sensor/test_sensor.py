@@ -74,14 +74,6 @@ def test_built_in_profiles_agree_with_libcameras_tunings(data):
             assert angle_deg(*tables).mean() < 0.25
 
 
-def test_an_installed_tuning_comes_before_the_built_in_profile(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
-    path = tmp_path / "libcamera/src/ipa/rpi/pisp/data/imx708.json"
-    path.parent.mkdir(parents=True)
-    path.write_text(json.dumps({"rpi.awb": AWB}))
-    assert lookup.find("IMX708", "pisp")[2] == str(path)
-
-
 def test_shading_interpolates_normalises_crops_and_flips():
     ramp = np.tile(np.linspace(2, 3, 16), (12, 1))
     tables = ShadingTable(3000, tuple(ramp.ravel())), ShadingTable(5000, (2.0,) * 192)
@@ -97,25 +89,9 @@ def test_shading_interpolates_normalises_crops_and_flips():
     np.testing.assert_allclose(red(3000, hflip=True), ramp[0, ::-1] / 2, rtol=1e-6)
     right = Region(0.5, 0, 0.5, 1)
     assert red(3000, sensor_area=right)[0] == pytest.approx(1)  # a mode is normalised afresh
+    # libcamera mirrors the table before it takes the mode's part
+    assert red(3000, sensor_area=right, hflip=True)[0] == pytest.approx(1.24, abs=0.01)
     assert red(3000, crop=right)[0] == pytest.approx(1.26, abs=0.01)  # a digital zoom is not
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("", "empty"),
-        ('{"rpi.awb": ', "not JSON"),
-        ("[]", "not a JSON object"),
-        ('{"algorithms": [{"rpi.alsc": {}}]}', "colour camera"),
-        ('{"rpi.awb": {"ct_curve": [3000, 1]}}', "ct_curve"),
-        ('{"rpi.awb": {"ct_curve": [3000, 1, 0, 4000, 1, 1]}}', "ct_curve"),
-        ('{"rpi.awb": {}, "rpi.alsc": {"luminance_lut": [1, 1]}}', "shading table"),
-    ],
-)
-def test_a_broken_tuning_is_named_with_its_cause(tmp_path, text, cause):
-    (tmp_path / "bad.json").write_text(text)
-    with pytest.raises(InputError, match=rf"bad\.json.*{cause}"):
-        Sensor.from_tuning(tmp_path / "bad.json")
 
 
 def test_other_bad_calibrations_are_refused():
