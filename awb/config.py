@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MAX_CONFIG_BYTES = 1 << 20
 
 Text = Annotated[str, Meta(min_length=1)]
+Topic = Annotated[str, Meta(pattern=r"^[^#+\x00]+\Z", max_length=200)]
 
 
 NotNegative = Annotated[float, msgspec.Meta(ge=0)]
@@ -65,6 +66,22 @@ class TimelapseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
     format: Literal["jpg", "png"] = "jpg"
 
 
+class MqttSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    host: Annotated[str, Meta(pattern=r"^([\w.-]+|[\da-fA-F:]*:[\da-fA-F:]*:[\da-fA-F:]*)\Z")]  # not a URL
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None  # 1883, or 8883 with TLS
+    username: Text | None = None
+    password: Text | None = None
+    tls: bool = False
+    ca_file: Text | None = None  # for a broker whose certificate no public authority signed; it implies TLS
+    name: Text | None = None  # of the device in Home Assistant
+    topic: Topic | None = None
+    discovery_prefix: Topic = "homeassistant"
+
+    def __post_init__(self) -> None:
+        if self.password and not self.username:
+            raise InputError("a password goes with a username: give both")
+
+
 class ConfigFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     model: str | None = None
     # A grey card's raw RGB in daylight, in place of the tuning's.
@@ -77,6 +94,7 @@ class ConfigFile(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
     web: WebSettings = WebSettings()
     video: VideoSettings = VideoSettings()
     timelapse: TimelapseSettings | None = None
+    mqtt: MqttSettings | None = None
 
     def __post_init__(self) -> None:
         tables = {"balance": self.balance} | {
@@ -185,6 +203,7 @@ def _anchored(config: Config, folder: Path) -> Config:
             source=place(str(camera.source)) if is_replay else camera.source,
             tuning=camera.tuning and place(camera.tuning),
         ),
+        mqtt=config.mqtt and replace(config.mqtt, ca_file=config.mqtt.ca_file and place(config.mqtt.ca_file)),
         video=VideoSettings(record=tuple(map(place, config.video.destinations))),
         timelapse=timelapse and replace(timelapse, folder=place(timelapse.folder)),
     )

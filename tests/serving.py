@@ -56,6 +56,12 @@ def started(*arguments, **options):
             process.kill()
 
 
+def free_port():
+    with socket.socket() as trial:
+        trial.bind(("127.0.0.1", 0))
+        return trial.getsockname()[1]
+
+
 def replay_of(folder, *lights, size=(256, 192)):
     """Write raw dumps of a scene with a grey card, and give the options that replay them."""
     sensor = Sensor.named("imx708")

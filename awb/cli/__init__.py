@@ -13,6 +13,7 @@ COMMANDS = {
     "run": "balance a camera, with a web page, a stream, recordings and a timelapse",
     "status": "show what awb run is doing, and the link that logs a browser in",
     "set": "lock, unlock or change the white balance of awb run",
+    "exec": "run a picamera2 program unchanged, with its cameras balanced",
     "still": "take one balanced picture",
     "estimate": "estimate the light in raw or linear files",
     "measure": "measure once, from the camera or a file, and print gains for any program",

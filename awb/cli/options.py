@@ -55,14 +55,22 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="write only JSON to standard output")
 
 
-def add_sensor(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("sensor")
-    group.add_argument("--sensor", metavar="NAME", help="such as imx708, or imx219_noir")
-    group.add_argument("--tuning", metavar="FILE", help="your own libcamera tuning file")
+def add_config(group: argparse._ActionsContainer) -> None:
+    group.add_argument("--config", type=Path, metavar="FILE", help="a TOML file, which options override")
+
+
+def add_estimator(group: argparse._ActionsContainer) -> None:
     group.add_argument(
         "--white", type=numbers("0.45,1,0.6"), metavar="R,G,B", help="a grey card's raw colour in daylight"
     )
     group.add_argument("--model", metavar="FILE", help="a model from awb-train, in place of the default")
+
+
+def add_sensor(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("sensor")
+    group.add_argument("--sensor", metavar="NAME", help="such as imx708, or imx219_noir")
+    group.add_argument("--tuning", metavar="FILE", help="your own libcamera tuning file")
+    add_estimator(group)
     group.add_argument("--size", type=size, metavar="WxH", help="of the camera's pictures, or of a raw dump")
 
 
@@ -80,7 +88,7 @@ def add_files(parser: argparse.ArgumentParser) -> None:
 def add_camera(parser: argparse.ArgumentParser) -> None:
     """Goes with `add_sensor`."""
     group = parser.add_argument_group("camera")
-    group.add_argument("--config", type=Path, metavar="FILE", help="a TOML file, which options override")
+    add_config(group)
     group.add_argument(
         "--camera", dest="source", metavar="WHICH", help="a Pi camera's number, sim, or a folder to replay"
     )

@@ -7,6 +7,9 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from firmware_bridge.errors import AwbError
+from firmware_bridge.support.command import describe
+
 if TYPE_CHECKING:
     from awb.estimation.estimate import Estimate
 
@@ -17,6 +20,12 @@ def print_json(result: Mapping[str, object]) -> None:
 
 def print_error(message: str) -> None:
     print(f"awb: {message}", file=sys.stderr)
+
+
+def print_failure(outcome: str, error: Exception) -> None:
+    """For commands that carry on whatever goes wrong with the white balance."""
+    cause = describe(error) if isinstance(error, AwbError | OSError) else f"{error!r}; run awb doctor"
+    print_error(f"{outcome} the camera's own white balance, because ours failed: {cause}")
 
 
 def light_in_words(temperature_k: float | None, tint: float | None) -> str:

@@ -11,13 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from msgspec.structs import replace
 
 from awb.cli import live, options
-from awb.cli.output import print_error, print_json
+from awb.cli.output import print_error, print_failure, print_json
 from awb.config import Config
 from awb.control.settings import Settings
 from awb.control.status import State
 from firmware_bridge.colour import Gains
-from firmware_bridge.errors import AwbError
-from firmware_bridge.support.command import describe
 from firmware_bridge.support.storage import write_atomically
 
 if TYPE_CHECKING:
@@ -105,8 +103,7 @@ def _balanced(camera: OwnedCamera, config: Config) -> Balance | None:
 
         return Balance(camera, config)
     except Exception as error:
-        cause = describe(error) if isinstance(error, AwbError | OSError) else f"{error!r}; run awb doctor"
-        print_error(f"the picture has the camera's own white balance, because ours failed: {cause}")
+        print_failure("the picture has", error)
         return None
 
 

@@ -60,6 +60,8 @@ class Status(NamedTuple):
     source: Source = Source.TRACKER
     layer: Origin = Origin.DEFAULTS  # that chose the source
     model: str = ""  # its file's name, unless it is the default
+    lux: float | None = None  # as the camera reports it
+    brightness: float | None = None  # of the latest frame before any gains, from 0 for black to 1 for clipped
     lagging: bool = False  # settling only because the settings ask for the light to be followed slowly
     applied: bool = False  # whether the camera's latest frame carried these gains
     confidence: float = 0.0  # of the tracked light, on an Estimate's scale; many views say more than one

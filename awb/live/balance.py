@@ -44,6 +44,8 @@ def attach(
     """
     from firmware_bridge.cameras.pi.joined import JoinedCamera
 
+    if step_aside := getattr(picam2, "_awb_step_aside", None):  # awb exec gives way to the program's own call
+        step_aside()
     if not isinstance(config, Config):
         config = read_config(Path(config)) if config else Config()
     config = config.overridden(settings, model=model and fspath(model), chosen=profile)

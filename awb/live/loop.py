@@ -6,6 +6,7 @@ A Loop does all of that on the camera's own thread, which suits the simulator. B
 from __future__ import annotations
 
 import logging
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -70,6 +71,8 @@ class Loop:
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
         self._lock, self._stepping = threading.RLock(), threading.RLock()  # over the gains; over the tracker
         self._warn = LogOnce()
+        self._lux: float | None = None
+        self._brightness: float | None = None
         self._controller = Controller(Estimator(self.sensor, config.model), None, camera.gain_limits)
         self._keeper = StateKeeper(camera.identity, self._controller, config.model, remember)
         self._switcher = Switcher(camera.identity, self.profiles, config, self._keeper.night)
@@ -258,11 +261,16 @@ class Loop:
                 ):  # or else the settings changed after it was sampled
                     metered = whole if frame.area is WHOLE else frame.metered
                     sighting = controller.observe(metered, capture.time_s, capture.lux)
-                self.thumbnail = whole.cells
+                self.thumbnail, self._brightness = whole.cells, round(whole.brightness, 3)
                 self._switcher.watch(whole.cells, capture, (sighting or controller.sighting).infrared)
                 self._keeper.night = self._switcher.night
             with self._lock:
                 before, self._fault = controller.layers, None
+                self._lux = (
+                    float(f"{capture.lux:.3g}")
+                    if capture.lux is not None and capture.lux < math.inf
+                    else None
+                )
                 self._note_applied(capture.gains)
                 if sighting:
                     controller.steer(sighting)
@@ -323,6 +331,8 @@ class Loop:
             reason=reason,
             advice=advice,
             scene=self._switcher.scene,
+            lux=self._lux,
+            brightness=self._brightness,
             applied=self._delivery.arrived,
         )
 

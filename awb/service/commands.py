@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from awb.control.settings import Settings, checked_changes
+from awb.control.status import Origin, Source
 from awb.service.histogram import histogram
 from awb.service.history import History
 from awb.service.registry import Entry
@@ -57,6 +58,7 @@ class Commands:
     def __init__(self, session: Session, entry: Entry, timelapse: Timelapse | None) -> None:
         self.session, self.entry, self._timelapse = session, entry, timelapse
         self.history = History()
+        self.troubles: list[Callable[[], str]] = []  # of its transports: each gives a problem, or nothing
         self._balance = balance = session.balance
         self.readings: dict[str, Callable[[bool], Json]] = {  # each is told whether the owner is asking
             "status": self.status,
@@ -68,6 +70,7 @@ class Commands:
         self.changes: dict[str, Callable[[Json], Json]] = {
             "lock": lambda values: self._bare(balance.lock, values),
             "unlock": lambda values: self._bare(balance.unlock, values),
+            "auto": lambda values: self._bare(self._go_automatic, values),
             "reset": lambda values: self._bare(balance.reset, values),
             "settings": lambda values: self._bare(lambda: balance.configure(**checked_changes(values))),
             "measure": self._measure,
@@ -85,12 +88,8 @@ class Commands:
     @property
     def problems(self) -> list[str]:
         """What is wrong with the camera, its profiles and its outputs, each with its cure."""
-        album = self._timelapse and self._timelapse.album
-        return (
-            self.session.problems
-            + self._balance.problems
-            + ([album.problem] if album and album.problem else [])
-        )
+        others = [self._timelapse.album.problem if self._timelapse else "", *(ask() for ask in self.troubles)]
+        return [*self.session.problems, *self._balance.problems, *filter(None, others)]
 
     def status(self, is_owner: bool = True) -> Json:
         """Only the owner is told of paths."""
@@ -127,6 +126,13 @@ class Commands:
             raise InputError("this command takes no values: send them to api/settings")
         change()
         return self.status()
+
+    def _go_automatic(self) -> None:
+        """Unlocking ends the user's own hold. One that the configuration asks for has to be overruled."""
+        status = self._balance.unlock()
+        is_configured = status.layer in (Origin.CONFIGURATION, Origin.CONFIGURED_PROFILE)
+        if is_configured and status.source in (Source.LOCK, Source.FIXED):
+            self._balance.configure(mode="auto")
 
     def _measure(self, values: Json) -> Json:
         metering = msgspec.to_builtins(convert(values, Measurement))

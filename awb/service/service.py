@@ -30,6 +30,7 @@ class Service:
     def __init__(self, config: Config, read_options: ReadOptions | None = None) -> None:
         self._systemd = Systemd()
         self.timelapse: Timelapse | None = None
+        self._hearers: list[Callable[[Status], None]] = []
         with ExitStack() as parts:
             claim = parts.enter_context(closing(Claim(config.camera.source)))
             listening = parts.enter_context(closing(Listening(config.web, config.camera.source)))
@@ -39,6 +40,10 @@ class Service:
                 self.timelapse = Timelapse(self.session, config.timelapse, claim.name)
                 parts.callback(self.timelapse.close)
             self.commands = Commands(self.session, self.entry, self.timelapse)
+            if config.mqtt:
+                from awb.service.mqtt.bridge import Bridge
+
+                self._hearers.append(parts.enter_context(closing(Bridge(config.mqtt, self.commands))).note)
             parts.enter_context(closing(Server(self.commands, listening.sockets)))
             self._parts = parts.pop_all()
         self._systemd.notify("READY=1")
@@ -53,6 +58,8 @@ class Service:
         status = self.session.balance.status
         if status.state not in (State.STARTING, State.STALLED):
             self.commands.history.note(status, time.monotonic())
+        for hear in self._hearers:
+            hear(status)
         self._systemd.keep_alive(next(iter(self.commands.problems), f"{status.state}: {status.reason}"))
         return status
 

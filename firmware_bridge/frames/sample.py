@@ -32,6 +32,11 @@ class Sample(NamedTuple):
     framing: Framing | None = None  # while the lens's shading is still in the cells
     temperature_k: float | None = None  # by which the ISP chose its shading table
 
+    @property
+    def brightness(self) -> float:
+        """The mean of green, with clipped cells counted as 1."""
+        return totals(self.cells)[2] * 3 / self.cells.size + self.clipped
+
     def shaded(self, sensor: Sensor, temperature_k: float | None = None) -> Sample:
         """With the lens's shading corrected. This needs no buffer, so it can be left to another thread."""
         if self.framing is None or sensor.tuning is None:

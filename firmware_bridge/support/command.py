@@ -32,10 +32,13 @@ def describe_for(path: Path, error: AwbError | OSError) -> str:
 
 
 def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = None) -> int:
-    """Parse, and call the `run` that the chosen subcommand set as a default."""
+    """Parse, and call the `run` that the chosen subcommand set as a default.
+
+    It returns an exit status; or else somebody's own program, whose errors are not ours to word.
+    """
     args = parser.parse_args(argv)
     try:
-        status: int = args.run(args) or 0
+        outcome = args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit
@@ -45,4 +48,7 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = No
         return 1
     except KeyboardInterrupt:
         return 130
-    return status
+    if callable(outcome):
+        outcome()
+        return 0
+    return int(outcome or 0)

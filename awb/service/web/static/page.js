@@ -208,13 +208,6 @@ async function slide() {
   slide.busy = false;
 }
 
-/** Unlocking ends the user's own hold. One that the configuration asks for has to be overruled. */
-async function goAutomatic() {
-  const answer = await change("unlock");
-  const isConfigured = answer?.layer.startsWith("config") && ["lock", "fixed"].includes(answer.source);
-  if (isConfigured) await change("settings", { mode: "auto" });
-}
-
 function onSubmit(form, address, done) {
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -231,7 +224,7 @@ addEventListener("hashchange", logIn);
 document.addEventListener("visibilitychange", () => watch());
 $("picture").onload = $("picture").onerror = watchAgain;
 $("viewer").onclick = balanceOnTap;
-$("auto").onclick = goAutomatic;
+$("auto").onclick = () => change("auto");
 $("lock").onclick = () => change("lock");
 $("sliders").oninput = slide;
 onSubmit($("save"), "profiles/save", "Saved");

@@ -1,0 +1,1 @@
+"""The service in Home Assistant, by way of an MQTT broker."""
