@@ -13,16 +13,19 @@ from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.interface import Image, as_frame
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.isp import tone_curve
+from firmware_bridge.sensor.tuning import Contrast
 from firmware_bridge.support.storage import write_atomically
 
-_LINEAR = np.linspace(0, 1, 4096)
-_SRGB = np.round(255 * np.where(_LINEAR <= 0.0031308, 12.92 * _LINEAR, 1.055 * _LINEAR ** (1 / 2.4) - 0.055))
-_SRGB8 = _SRGB.astype(np.uint8)
 _JPEG_QUALITY = 92
 
 
 def to_srgb8(
-    linear_rgb: Floats, gains: Gains, matrix: Floats, exposure: float | None = None
+    linear_rgb: Floats,
+    gains: Gains,
+    matrix: Floats,
+    exposure: float | None = None,
+    contrast: Contrast | None = None,
 ) -> NDArray[np.uint8]:
     """Balance, convert with `matrix` (see Sensor.to_srgb) and encode.
 
@@ -36,7 +39,9 @@ def to_srgb8(
     balanced *= exposure
     np.minimum(balanced, 1, out=balanced)  # before the matrix, or clipped highlights turn pink
     srgb = balanced @ (4095 * matrix.T).astype(np.float32) + 0.5
-    return np.asarray(_SRGB8[srgb.clip(0, 4095, out=srgb).astype(np.uint16)])
+    return np.asarray(
+        tone_curve(contrast).round().astype(np.uint8)[srgb.clip(0, 4095, out=srgb).astype(np.uint16)]
+    )
 
 
 def render(image: Image, sensor: Sensor, gains: Gains, exposure: float | None = None) -> NDArray[np.uint8]:

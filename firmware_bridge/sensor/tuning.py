@@ -113,6 +113,16 @@ class Ccms(_Section, frozen=True):
     ccms: tuple[Ccm, ...] = ()
 
 
+class Contrast(_Section, frozen=True):
+    """The section `rpi.contrast`. Its curve takes the place of sRGB's in every picture that the ISP makes."""
+
+    gamma_curve: tuple[Finite, ...] = ()  # linear, encoded, linear, ...; on the 16-bit scale
+
+    def __post_init__(self) -> None:
+        if len(self.gamma_curve) % 2:
+            raise ValueError("gamma_curve needs pairs of numbers")
+
+
 class BlackLevel(_Section, frozen=True):
     black_level: Level = 4096
     black_level_r: Level | None = None
@@ -133,6 +143,7 @@ class Tuning(_Section, frozen=True):
     alsc: Alsc = msgspec.field(name="rpi.alsc", default=Alsc(adaptive=False))
     ccm: Ccms = msgspec.field(name="rpi.ccm", default=Ccms())
     black: BlackLevel = msgspec.field(name="rpi.black_level", default=BlackLevel())
+    contrast: Contrast = msgspec.field(name="rpi.contrast", default=Contrast())
     target: str = "bcm2835"
 
     @property

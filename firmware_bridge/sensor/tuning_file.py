@@ -57,6 +57,8 @@ def parse_tuning(document: Any, source: str) -> Tuning:
             "rpi.ccm": {"ccms": list(map(_ccm, _items(member(found.get("rpi.ccm"), "ccms"))))},
             "rpi.black_level": _black_level(found.get("rpi.black_level")),
         }
+        if member(found.get("rpi.contrast"), "gamma_curve"):
+            fields["rpi.contrast"] = {"gamma_curve": _numbers(found["rpi.contrast"], "gamma_curve")}
         if "rpi.alsc" in found:
             fields["rpi.alsc"] = _alsc(found["rpi.alsc"], ZONES[platform_for(target)])
         return msgspec.convert(fields, Tuning)

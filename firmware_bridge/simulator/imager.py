@@ -14,8 +14,8 @@ from firmware_bridge.frames.formats import parse_format
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.isp import temperature_of
 from firmware_bridge.sensor.shading import Framing, shading_gains
-from firmware_bridge.simulator.stock_awb import temperature_of
 from firmware_bridge.simulator.world import View
 from firmware_bridge.support.compiled import kernel, read_only
 

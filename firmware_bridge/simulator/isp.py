@@ -16,9 +16,10 @@ from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.frames.rendering import to_srgb8
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.isp import temperature_of
 from firmware_bridge.sensor.shading import shading_gains
 from firmware_bridge.sensor.tuning import Awb, Tuning
-from firmware_bridge.simulator.stock_awb import StockAwb, temperature_of
+from firmware_bridge.simulator.stock_awb import StockAwb
 
 MAX_GAIN = 16 - 1 / 1024
 
@@ -67,7 +68,9 @@ class VirtualIsp:
         for number in range(count):
             band = replace(frame, crop=crop.part(Region(0, number / count, 1, 1 / count)))
             linear = band.quads(self._sensor, band.crop)[0] if by_quads else self._demosaiced(band)
-            bands.append(to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, exposure=1.0))
+            bands.append(
+                to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, 1.0, self._tuning.contrast)
+            )
         return np.asarray(Image.fromarray(np.vstack(bands)).resize(size, Image.Resampling.BILINEAR))
 
     def _statistics(self, frame: RawFrame) -> Floats:

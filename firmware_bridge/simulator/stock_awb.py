@@ -73,22 +73,6 @@ class StockAwb:
         return self.gains
 
 
-def temperature_of(gains: Gains, tuning: Tuning) -> float:
-    """The ColourTemperature that the ISP infers from gains, and picks its matrix and shading by."""
-    if not tuning.awb.uses_curve:
-        return tuning.shading_k(0)
-    kelvins, red, blue = np.reshape(tuning.awb.ct_curve, (-1, 3)).T
-    return (_backwards(1 / gains.red, red, kelvins) + _backwards(1 / gains.blue, blue, kelvins)) / 2
-
-
-def _backwards(ratio: float, ratios: Floats, kelvins: Floats) -> float:
-    """Where a curve doubles back, libcamera's inverse keeps only the points that reach new ground."""
-    reach = np.maximum.accumulate(ratios) - np.minimum.accumulate(ratios)
-    kept = np.flatnonzero(np.diff(reach, prepend=-1) > 1e-6)
-    kept = kept[ratios[kept].argsort()]
-    return float(np.interp(ratio, ratios[kept], kelvins[kept]))
-
-
 def zone_means(image: Floats, grid: tuple[int, int]) -> Floats:
     """The mean of the unmasked cells under each zone of a grid, by area; zero where there are none."""
     down, across = (_overlaps(zones, cells) for zones, cells in zip(grid, image.shape, strict=False))

@@ -6,8 +6,9 @@ import pytest
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.isp import temperature_of
 from firmware_bridge.sensor.shading import Framing, shading_gains
-from firmware_bridge.simulator.stock_awb import stock_estimate, temperature_of
+from firmware_bridge.simulator.stock_awb import stock_estimate
 from tests.mutations import mutations, outcomes
 
 CURVE = [3000, 0.8, 0.3, 7000, 0.4, 0.7]

@@ -12,6 +12,7 @@ from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.frames.rendering import to_srgb8
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.isp import tone_curve
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.isp import VirtualIsp
@@ -52,7 +53,10 @@ def test_the_chart_comes_out_in_its_own_colours():
     published = {12: (56, 61, 150), 13: (70, 148, 73), 14: (175, 54, 60), 15: (231, 199, 31)}
     for patch, srgb in published.items():
         region = Region((10 + 26 * (patch % 6)) / 160, 68 / 120, 10 / 160, 10 / 120)
-        assert angle_deg(mean_colour(camera.picture().pixels, region), srgb) < 15
+        as_srgb = np.interp(
+            mean_colour(camera.picture().pixels, region), tone_curve(SENSOR.tuning.contrast), tone_curve(None)
+        )
+        assert angle_deg(as_srgb, srgb) < 15
 
 
 def test_a_noir_sensor_sees_daylight_pink_and_infrared_without_colour():
@@ -83,7 +87,11 @@ def test_a_large_picture_has_no_seams():
     isp = VirtualIsp(SENSOR)
     isp.set_gains(GAINS)
     whole = to_srgb8(
-        frame.linear_rgb(SENSOR, isp.temperature_k), GAINS, SENSOR.to_srgb(isp.temperature_k), 1.0
+        frame.linear_rgb(SENSOR, isp.temperature_k),
+        GAINS,
+        SENSOR.to_srgb(isp.temperature_k),
+        1.0,
+        SENSOR.tuning.contrast,
     )
     banded = isp.picture(frame, GAINS, whole.shape[1::-1])
     assert abs(banded.astype(int) - whole).max() <= 2

@@ -3,7 +3,8 @@ import pytest
 
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.simulator.stock_awb import StockAwb, stock_estimate, temperature_of
+from firmware_bridge.sensor.isp import temperature_of
+from firmware_bridge.simulator.stock_awb import StockAwb, stock_estimate
 
 
 def grey_under(light):
