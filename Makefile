@@ -22,7 +22,7 @@ $(READY): pyproject.toml
 	touch $@ $(DEMO_READY)
 
 demo: $(DEMO_READY)
-	$(BIN)/awb simulate lamp --output out
+	$(BIN)/awb simulate tour --output out
 
 test: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from statistics import fmean
 
 from awb.cli import options
 from awb.cli.output import print_json
 from awb.simulation.scenarios import SCENARIOS
 from firmware_bridge.errors import require_extra
+
+_ROW = "{:28}{:8.2f}{:15.2f}{:8.2f}"
+_SCORES = {
+    "error_deg": "  their mean",
+    "mean_error_deg": "error over time (°)",
+    "flicker_deg": "flicker (° a frame)",
+    "settled_at_s": "still after (s)",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,9 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "scenario", nargs="?", default="lamp", choices=SCENARIOS, metavar="SCENARIO", help=listing
     )
-    parser.add_argument(
-        "--scene", default="temple", help="temple, flower, chart, patches, or a JPEG's or PNG's path"
-    )
+    parser.add_argument("--scene", help="temple, flower, chart, patches, or a JPEG's or PNG's path")
     parser.add_argument("--output", "-o", type=Path, default=Path("out"), metavar="DIR", help="default: out")
     options.add_json(parser)
     options.add_sensor(parser)
@@ -30,55 +37,46 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     require_extra("sim", "colour", "sklearn", "matplotlib")
-    from awb.live.loop import Loop
-    from awb.simulation.plot import save_plot
+    from awb.simulation.plot import save_plot, side_by_side
     from awb.simulation.trace import Trace
-    from firmware_bridge.colour import Gains
-    from firmware_bridge.frames.rendering import render, save_picture
+    from awb.simulation.twins import OURS, run_twins
+    from firmware_bridge.frames.rendering import save_picture
     from firmware_bridge.sensor import Sensor
-    from firmware_bridge.simulator.camera import SimulatedCamera
     from firmware_bridge.simulator.imager import Mode
     from firmware_bridge.simulator.scenes import Studio
 
     scenario = SCENARIOS[args.scenario]
     sensor = Sensor.from_tuning(args.tuning) if args.tuning else Sensor.named(args.sensor or scenario.sensor)
-    world = scenario.world(Studio(sensor), Path(args.scene) if Path(args.scene).suffix else args.scene)
-    camera, twin = (SimulatedCamera(world, sensor, mode=Mode(size=args.size or (640, 480))) for _ in range(2))
-    loop = Loop(camera, options.config_from(args), remember=False)
-    loop.start()
-    ours, stock = Trace.record(camera, scenario.duration_s, loop), Trace.record(twin, scenario.duration_s)
+    scene = Path(args.scene) if args.scene and Path(args.scene).suffix else args.scene
+    stages, mode = scenario.stages(Studio(sensor), scene), Mode(size=args.size or (640, 480))
+    outcomes = run_twins(stages, sensor, options.config_from(args), mode)
+    whole = {name: Trace.joined([each.traces[name] for each in outcomes]) for name in outcomes[0].traces}
 
-    assert camera.last_capture and camera.last_capture.raw  # noqa: PT018
-    paths = {
-        name: args.output / f"{args.scenario}-{name}.png" for name in ("before", "after", "stock", "plot")
+    paths = {name: args.output / f"{args.scenario}-{name}.png" for name in (*outcomes[0].pictures, "plot")}
+    for name in outcomes[0].pictures:
+        save_picture(side_by_side([each.pictures[name] for each in outcomes]), paths[name])
+    save_plot(scenario.summary, whole, paths["plot"])
+
+    ends = {
+        each.name: {name: trace.errors_deg[-1] for name, trace in each.traces.items()} for each in outcomes
     }
-    first_gains = Gains(*(ours.truth[0, 1] / ours.truth[0, ::2]))
-    for name, gains in (
-        ("before", first_gains),
-        ("after", loop.status.gains),
-        ("stock", twin.picture().gains),
-    ):
-        assert gains
-        save_picture(render(camera.last_capture.raw, sensor, gains), paths[name])
-    save_plot(scenario.summary, ours, stock, paths["plot"])
-
     scores = {
         name: {
-            "error_deg": trace.errors_deg[-1],
+            "error_deg": fmean(end[name] for end in ends.values()),
             "mean_error_deg": trace.errors_deg.mean(),
-            "settled_at_s": trace.settling_s(),
+            "flicker_deg": trace.flicker_deg(),
+            "settled_at_s": fmean(each.traces[name].settling_s() for each in outcomes),
         }
-        for name, trace in (("pi-awb", ours), ("stock", stock))
+        for name, trace in whole.items()
     }
     if args.json:
         files = {name: str(path) for name, path in paths.items()}
-        print_json({"scenario": args.scenario, **scores["pi-awb"], "stock": scores["stock"], "files": files})
+        print_json({"scenario": args.scenario, **scores.pop(OURS), **scores, "stages": ends, "files": files})
         return
     print(f"{args.scenario}: {scenario.summary} (simulated {sensor.name})")
-    for name, score in scores.items():
-        print(
-            "  {:7} error {:.2f}° at the end, {:.2f}° on average; still from {:.2f} s".format(
-                name, *score.values()
-            )
-        )
-    print("wrote", *paths.values())
+    print(f"\n{'error at the end (°)':28}{'pi-awb':>8}{'single frames':>15}{'stock':>8}")
+    for name, end in ends.items():
+        print(_ROW.format(f"  {name}", *end.values()))
+    for key, label in list(_SCORES.items())[len(ends) == 1 :]:
+        print(_ROW.format(label, *(score[key] for score in scores.values())))
+    print("\nwrote", *paths.values())

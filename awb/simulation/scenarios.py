@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     Subject = Scene | str | Path
 
 ORANGE = np.array([0.62, 0.23, 0.06])  # printing filament, as a balanced sensor sees it
+TOUR_LIGHTS = {"daylight": 5000, "tungsten": 150, "cool LED": 300, "cloudy": 2000}  # and their lux
 
 
 def covered(view: View, share: float, reflectance: Floats = ORANGE) -> View:
@@ -94,14 +95,37 @@ def blocked_start(studio: Studio, scene: Subject) -> World:
     return switch((0, covered(view, 0.9)), (2, view))
 
 
+class Stage(NamedTuple):
+    name: str
+    world: World | View
+    duration_s: float
+
+
 class Scenario(NamedTuple):
     summary: str
-    world: Callable[[Studio, Subject], World]
-    duration_s: float
+    world: Callable[[Studio, Subject], World] | None  # None for each of TOUR_LIGHTS in turn
+    duration_s: float  # of each stage
     sensor: str = "imx708"
+    scenes: tuple[str, ...] = ("temple",)
+
+    def stages(self, studio: Studio, chosen: str | Path | None = None) -> list[Stage]:
+        scenes: list[str | Path] = [chosen] if chosen else [*self.scenes]
+        if self.world:
+            return [Stage(Path(scene).stem, self.world(studio, scene), self.duration_s) for scene in scenes]
+        return [
+            Stage(f"{Path(scene).stem}, {light}", studio.view(scene, light, lux), self.duration_s)
+            for scene in scenes
+            for light, lux in TOUR_LIGHTS.items()
+        ]
 
 
 SCENARIOS = {
+    "tour": Scenario(
+        "several scenes, each under four lights in turn",
+        None,
+        4,
+        scenes=("temple", "flower", "chart", "patches"),
+    ),
     "lamp": Scenario("daylight gives way to a tungsten lamp", lamp, 6),
     "green-led": Scenario("a greenish LED strip comes on", green_led, 6),
     "printer": Scenario("an orange part grows to 80% of the picture", printer, 12),
