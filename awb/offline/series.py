@@ -10,19 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from awb.control.tracking.belief import INEXACT, Belief
-from awb.control.tracking.evidence import Evidence, Reading
-from awb.control.tracking.pool import UNEVEN, same_light
+from awb.control.tracking.evidence import Evidence, Reading, preference
+from awb.control.tracking.pool import UNEVEN, Pool
 from awb.control.tracking.view import DEGREE, light_of
 from firmware_bridge.colour import Illuminant
 
 _INTERVAL_S = 60.0  # between shots whose files do not say when they were taken
 _TRAVEL = 15 * DEGREE  # how far a light usually goes in one direction, while the errors of its steps add up
+_KNOWS_MORE = (
+    2.0  # a later belief has weighed the earlier one, so it stands unless its variance is far larger
+)
 
 
 class _Shot(NamedTuple):
     number: int
     light: Reading  # from this shot and those before
     moved: complex | None  # since the shot before
+    hazard: float  # the chance that a new view has a new light
 
 
 class Series:
@@ -39,7 +43,7 @@ class Series:
         if evidence:
             gap_s = _INTERVAL_S if time_s is None or self._time_s is None else abs(time_s - self._time_s)
             belief = self._belief.after(evidence, gap_s, gap_s) if self._belief else Belief.of(evidence)
-            self._shots.append(_Shot(self._count, belief.light, belief.moved))
+            self._shots.append(_Shot(self._count, belief.light, belief.moved, belief.places[0].before.hazard))
             self._belief, self._time_s = belief, time_s
         self._count += 1
 
@@ -59,18 +63,21 @@ class Series:
 
 
 def _with_hindsight(shots: list[_Shot]) -> tuple[NDArray[np.complex128], list[int]]:
-    """The backward pass of Rauch, Tung and Striebel; and the shots that begin both a new view and a new light."""
+    """The lights, from a backward pass like Rauch, Tung and Striebel's; and where a new view has a new light."""
     lights, cuts = [shots[-1].light], []
-    for later, shot in pairwise(reversed(shots)):
-        if later.moved is None and not same_light(shot.light, lights[-1]):
-            cuts.append(len(shots) - len(lights))
-            lights.append(shot.light)
-            continue
-        doubt = (
-            UNEVEN if later.moved is None else INEXACT**2 * abs(later.moved) * max(abs(later.moved), _TRAVEL)
+    for later, (_, light, _, _) in pairwise(reversed(shots)):
+        step = later.moved or 0j
+        doubt = UNEVEN if later.moved is None else INEXACT**2 * abs(step) * max(abs(step), _TRAVEL)
+        hindsight = lights[-1].moved(-step, doubt)
+        share = (
+            light.variance
+            / (light.variance + doubt)
+            * preference(hindsight.variance, _KNOWS_MORE * light.variance)
         )
-        share = shot.light.variance / (shot.light.variance + doubt)
-        lights.append(shot.light.towards(lights[-1].moved(-(later.moved or 0j), doubt), share))
+        if later.moved is None and Pool(((1.0, light),), later.hazard).joined(hindsight).is_new:
+            cuts.append(len(shots) - len(lights))
+            share = 0.0
+        lights.append(light.towards(hindsight, share))
     return np.array([light.colour for light in reversed(lights)]), cuts[::-1]
 
 

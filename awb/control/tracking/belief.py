@@ -19,7 +19,7 @@ INEXACT = 0.04  # the standard error of a measured change of light, as a share o
 LOOKS = 8  # frames of a new view that are averaged, against noise
 NEWS = 0.03  # the share of blocks that must differ for a view to be another
 
-_STAYS = 1.4  # blocks that keep their colour outweigh this many times as many that change together
+_STAYS = 1.15  # blocks that keep their colour outweigh this many times as many that change together
 _MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that show it
 _DISTINCT_S = 1.0  # a place that is seen for less than this is part of a pan, and much like the next
 _PLACES = 4  # that are remembered, for when the camera comes back or something stops blocking it
@@ -42,7 +42,9 @@ class Place(NamedTuple):
         """None if the view is of another place. Where blocks tell of two changes, the estimates help choose."""
         options = []
         for change in Comparison(new.blocks, self.best.blocks).accounts(self.change.step, new.reading.colour):
-            votes = (change.support or 1) * (_STAYS if abs(change.step) < DEGREE else 1)
+            votes = (change.support or 1) * _STAYS ** sum(
+                abs(change.step - known) < DEGREE for known in (0, 0, self.change.step)
+            )
             agreement = self.best.reading.moved(change.step, 0).agreement(new.reading)
             options.append((votes**_MAJORITY * agreement, change))
         if not options:
@@ -86,16 +88,20 @@ class Belief(NamedTuple):
         here, moved, stay_s = self.places[0], None, self.stay_s + elapsed_s
         if change := here.change_to(new) or self._behind_a_subject(new):
             places, moved = (here.seen_again(new, change), *self.places[1:]), change.step - here.change.step
+            if abs(moved) > DEGREE and (direct := self._since_latest(new)):
+                moved = direct.step  # a change of mind about the best view is no change of light
         else:
             places, stay_s = self._elsewhere(new, min(stay_s / _DISTINCT_S, 1), gap_s), 0.0
         pooled = places[0].pooled().reading
         beyond = abs(pooled.colour - new.reading.colour) * places[0].showing ** 2 / new.reading.reach - 1
         return Belief(pooled.towards(new.reading, min(max(2 * beyond, 0), 1)), moved, new, places, stay_s)
 
+    def _since_latest(self, new: Evidence) -> Change | None:
+        return Place(self.latest, Pool(), self.light).change_to(new)
+
     def _behind_a_subject(self, new: Evidence) -> Change | None:
         """Once a worse subject hides all of the best view, the light is followed from one view to the next."""
-        here = self.places[0]
-        change = Place(self.latest._replace(reading=here.light), Pool(), here.light).change_to(new)
+        here, change = self.places[0], self._since_latest(new)
         if change is None or not change.support:
             return None
         change = change._replace(step=here.change.step + change.step * (abs(change.step) > NOTICEABLE / 2))

@@ -19,9 +19,10 @@ NOTICEABLE = 0.3 * DEGREE
 
 _TOLERANCE = 0.6 * DEGREE  # by which an unchanged block's colour may differ, before noise
 _UNEVEN = 0.2  # the share of a change of lamp by which a coloured surface's change differs from grey's
-_NOISE_REACH = 12.0  # variances: noise takes one colour in 400 beyond this squared distance
+_NOISE_REACH = 14.0  # variances: noise takes one colour in 1000 beyond this squared distance
 _QUIETEST = 0.1  # the share of blocks whose changes are taken to be noise alone
-_LOUDEST = 2e-4  # a colour's variance × its level, in a small sensor at 16× gain
+_LOUDEST = 1.5e-4  # a colour's variance × its level, in a small sensor at 16× gain
+_FAINT = 200.0  # a SHOT: noise alone can make a fainter block come and go
 _FLAT = 0.15  # the worth of a block without an edge, beside one with: plain surfaces match by chance
 _FEW = 0.02  # of the blocks: fewer prove nothing
 _SOME = 0.3  # of the blocks and of their edges must move together, for the light to have moved them
@@ -121,7 +122,7 @@ def _glance(
         weight = (
             single(1) / (noise + single(NOTICEABLE**2) + uneven * strength) if same & (not moved) else zero
         )
-        differing[i] = (max(now[SHOT, i], then[SHOT, i]) > 0) & (not same)
+        differing[i] = (not same) if both else 0 < max(now[SHOT, i], then[SHOT, i]) < _FAINT
         common, matching, edges = common + both, matching + same, edges + edge
         kept, lost = kept + (same & edge & (not moved)), lost + (same & moved)
         all_u, all_v = all_u + (du if both else zero), all_v + (dv if both else zero)

@@ -18,8 +18,7 @@ _TAILS = 4.0  # the degrees of freedom of an error's Student t: far misses are n
 _REACH = 3.0  # standard errors of a confident estimate: nine errors in ten are smaller
 _WELL_EXPOSED = 0.05  # of white
 _HARMLESS_PULL = 0.03
-_DECISIVENESS = 2.5
-_IGNORED = 0.2
+_DECISIVE = 1.75
 _HIDING = 1.0
 _INERTIA = 1.0
 _PLAIN = 2 * DEGREE
@@ -112,8 +111,7 @@ class Evidence(NamedTuple):
             for each in (self, older)
         )
         mine *= 1 + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
-        share = 1 / (1 + math.pow(mine / theirs, _DECISIVENESS))
-        return min(max((share - _IGNORED) / (1 - 2 * _IGNORED), 0), 1)
+        return preference(mine, theirs)
 
     def showing(self, differing: NDArray[np.bool_]) -> float:
         """The share of the picture that is left, without the differing blocks that are unusable or one colour."""
@@ -122,12 +120,17 @@ class Evidence(NamedTuple):
         return max(float((~differing).sum() + varied) / len(differing), 0.01)
 
 
+def preference(variance: float, other: float) -> float:
+    """The weight of one of two readings whose errors are alike. Averaging them helps only if they are as good."""
+    return min(max(1 / 2 + math.log(other / variance) / (2 * math.log(_DECISIVE)), 0), 1)
+
+
 def _pull(blocks: Blocks, part: NDArray[np.bool_]) -> float:
     """How far a part of a picture pulls its mean colour away from that of the rest."""
     usable = blocks[SHOT] > 0
     part, blocks = part[usable], blocks[:, usable]
     if part.all() or not part.any():
         return 0.0
-    greens = np.exp(-np.minimum(np.minimum(blocks[U], blocks[V]), 0)) / blocks[SHOT]
+    greens = (np.exp(-blocks[U]) + 2 + np.exp(-blocks[V])) / blocks[SHOT]
     weighted = greens * colours(blocks)
     return float(abs(weighted.sum() / greens.sum() - weighted[~part].sum() / greens[~part].sum()))

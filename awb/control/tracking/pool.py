@@ -29,6 +29,11 @@ class Pool(NamedTuple):
     def reading(self) -> Reading:
         return Reading.mixture(self.runs)
 
+    @property
+    def is_new(self) -> bool:
+        """Whether the last view that joined is likelier than not to have had a new light."""
+        return self.runs[0][0] > 1 / 2
+
     def moved(self, step: complex, variance: float) -> Pool:
         """After a change of light that was measured."""
         return Pool(tuple((chance, run.moved(step, variance)) for chance, run in self.runs), self.hazard)
@@ -49,8 +54,3 @@ class Pool(NamedTuple):
         learned = self.hazard + _LEARNING * (anew / total - hazard) * bool(self.runs)
         runs = [(chance / total, run) for chance, run in runs]
         return Pool(tuple(runs), min(max(learned, _HAZARDS[0]), _HAZARDS[1]))
-
-
-def same_light(first: Reading, second: Reading) -> bool:
-    """Whether two unrelated views are likelier to be in one light than in two."""
-    return Pool(((1.0, first),)).joined(second).runs[0][0] < 1 / 2

@@ -12,8 +12,8 @@ from firmware_bridge.frames.sample import Thumbnail
 from firmware_bridge.support.compiled import kernel
 
 # (4, blocks), with the planes below. SLOPE is the change of brightness along the row, which mains flicker
-# (bands across the picture) leaves alone. SHOT is 1 / the weakest channel, to which the variance of the
-# block's colour is proportional; it is 0 for a black block, and -1 for one that is clipped or masked.
+# (bands across the picture) leaves alone. SHOT is about 1 / the level, and the variance of the
+# block's colour is proportional to it; it is 0 for a black block, and -1 for one that is clipped or masked.
 Blocks = NDArray[np.float32]
 Colours = NDArray[np.complex64]
 U, V, SLOPE, SHOT = range(4)
@@ -22,6 +22,7 @@ DEGREE = 0.04  # about the distance between two lights that are one degree apart
 EDGE = 0.02  # the least slope that counts as texture
 
 _BLACK = 0.0025  # of white: below it, an error in the black level decides a channel
+_READ_NOISE = 0.005  # of white: the level at which it equals shot noise
 _SAME_COLOUR = 3 * DEGREE  # the spread of one paint's colour, through its shading and gloss
 _LEAST_SIDE = 36  # cells: a smaller thumbnail has too few to be halved
 
@@ -98,7 +99,8 @@ def _survey(cells: Thumbnail) -> tuple[Blocks, int, float, float, float]:
             if weakest < _BLACK or min(greens) == 0:
                 before, blocks[SHOT, at] = np.float32(0), -1 if min(greens) == 0 else 0
                 continue
-            blocks[U, at], blocks[V, at], blocks[SHOT, at] = np.log(r / g), np.log(b / g), 1 / weakest
+            shot = (2 / r + 4 / g + 2 / b) * (1 + _READ_NOISE / weakest)
+            blocks[U, at], blocks[V, at], blocks[SHOT, at] = np.log(r / g), np.log(b / g), shot
             if before > 0:
                 blocks[SLOPE, at] = (brightness - before) / (brightness + before)
             else:
