@@ -53,6 +53,14 @@ def test_with_no_profile_a_lamp_that_takes_over_slowly_still_gives_grey():
     assert (rig.error_deg < 0.5, colourfulness(rig) < 4, rig.status.temperature_k) == (True, True, None)
 
 
+@pytest.mark.parametrize("lux", [10_000, 400, None])
+def test_a_blank_field_by_day_is_not_night(lux):
+    config = {"profiles": {"night": {"infrared": True}}, "day_night": {"night": "night"}}
+    trace = Rig(view("daylight", "blank", lux, sensor=NOIR), config, sensor=NOIR).run(1)
+    assert {status.profile for status in trace.statuses} == {None}
+    assert trace.errors_deg[-1] < 0.5
+
+
 def test_a_measured_white_lets_the_model_serve_a_noir_camera():
     white = list(studio(NOIR).light(5500.0))
     assert Rig(noir("cloudy"), {"white": white}, sensor=NOIR).run(0.5).errors_deg[-1] < 4

@@ -5,13 +5,16 @@ import logging
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import closing
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import awb
 from awb.live import saved_state
+from awb.simulation.scenarios import covered
 from firmware_bridge.cameras.interface import Capture
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.simulator.camera import Faults, SimulatedCamera
@@ -52,6 +55,30 @@ def test_stale_state_never_outweighs_what_the_camera_sees(monkeypatch, scene, ag
     restarted, fresh = Rig(view("cloudy", scene), remember=True), Rig(view("cloudy", scene))
     restarted.run(0.03), fresh.run(0.03)
     assert angle_deg(restarted.light, fresh.light) < 0.7
+
+
+@pytest.mark.parametrize(
+    "damage", [{}, {"checksum": 0}, {"packed": "kQE=", "checksum": zlib.crc32(b"\x91\x01")}]
+)
+def test_a_remembered_view_serves_the_next_run_and_one_that_cannot_is_dropped(state_dir, caplog, damage):
+    light = leave_state(view())
+    (path,) = state_dir.glob("*/state.json")
+    state = json.loads(path.read_text())
+    path.write_text(json.dumps(state | {"memory": state["memory"] | damage}))
+    rig = Rig(covered(view(), 0.8), remember=True)
+    assert angle_deg(rig.light, light) < 0.01
+    rig.run(0.2)
+    fresh = Rig(covered(view(), 0.8))
+    fresh.run(0.2)
+    assert angle_deg(rig.light, fresh.light if damage else light) < 0.5
+    assert caplog.text == ""
+
+
+def test_a_remembered_view_is_only_a_prior():
+    leave_state(covered(view("tungsten"), 0.6, np.array([0.3, 0.7, 1.4])))
+    restarted, fresh = Rig(view("tungsten"), remember=True), Rig(view("tungsten"))
+    restarted.run(0.2), fresh.run(0.2)
+    assert angle_deg(restarted.light, fresh.light) < 0.5
 
 
 def test_state_is_for_one_camera_and_one_calibration(state_dir, caplog):
