@@ -6,7 +6,7 @@ import tifffile
 from firmware_bridge.frames.formats import Packing
 
 ORDERS = ("RGGB", "GRBG", "GBRG", "BGGR")
-DEPTHS = ("8", "10", "12", "16", "10_CSI2P", "12_CSI2P")
+DEPTHS = ("8", "10", "12", "16", "10_CSI2P", "12_CSI2P", "14_CSI2P")
 FORMATS = [f"S{order}{depth}" for order in ORDERS for depth in DEPTHS] + [f"{o}_PISP_COMP1" for o in ORDERS]
 
 CANON_5D = [[0.6347, -0.0479, -0.0972], [-0.8297, 1.5954, 0.2480], [-0.1968, 0.2131, 0.7649]]
@@ -25,6 +25,10 @@ def decode(frame):
     elif packing == Packing.CSI2_12:
         groups = data.reshape(height, -1, 3)
         pixels = 16 * groups[..., :2] + groups[..., 2:] // 16 ** np.arange(2) % 16
+    elif packing == Packing.CSI2_14:
+        groups = data.reshape(height, -1, 7)
+        low = groups[..., 4:] @ 256 ** np.arange(3)
+        pixels = 64 * groups[..., :4] + low[..., None] // 64 ** np.arange(4) % 64
     else:
         pixels = _comp1(data.reshape(height, -1, 2, 4) @ 256 ** np.arange(4)).swapaxes(2, 3)
     return pixels.reshape(height, -1)[:, :width]
@@ -52,23 +56,37 @@ def mosaic(rgb, order):
 
 
 def write_dng(
-    path, rgb, *, order="RGGB", make="Canon", model="Test", matrix=CANON_5D, orientation=1, time=None
+    path,
+    rgb,
+    *,
+    order="RGGB",
+    make="Canon",
+    model="Test",
+    matrix=CANON_5D,
+    orientation=1,
+    time=None,
+    bits=12,
+    extra=(),
 ):
-    """A 12-bit DNG of linear RGB, with a black level of 256."""
-    pixels = np.round(256 + mosaic(rgb, order).clip(0, 1) * (4095 - 256)).astype(np.uint16)
+    """A DNG of linear RGB, with a black level of a sixteenth of white. Without an `order` it is demosaiced."""
+    black, white = 2 ** (bits - 4), 2**bits - 1
+    values = mosaic(rgb, order) if order else rgb
+    pixels = np.round(black + values.clip(0, 1) * (white - black)).astype(np.uint16)
     tags = [
         (271, "s", 0, make),
         (272, "s", 0, model),
         (274, "H", 1, orientation),
-        (33421, "H", 2, (2, 2)),
-        (33422, "B", 4, ["RGB".index(colour) for colour in order]),
         (50706, "B", 4, (1, 4, 0, 0)),
-        (50714, "H", 1, 256),
-        (50717, "H", 1, 4095),
+        (50714, "H", 1, black),
+        (50717, "H", 1, white),
         (50721, "2i", 9, [part for value in np.ravel(matrix) for part in (round(value * 10000), 10000)]),
         (50778, "H", 1, 21),
+        *extra,
     ]
+    if order:
+        tags += [(33421, "H", 2, (2, 2)), (33422, "B", 4, ["RGB".index(colour) for colour in order])]
+    photometric = "cfa" if order else "linear_raw"
     tifffile.imwrite(
-        path, pixels, photometric="cfa", extratags=tags, metadata=None, datetime=time, subfiletype=0
+        path, pixels, photometric=photometric, extratags=tags, metadata=None, datetime=time, subfiletype=0
     )
     return path

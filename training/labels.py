@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
-from firmware_bridge.files.images import IMAGE_SUFFIXES
+from firmware_bridge.files.images import pictures_among
 from firmware_bridge.region import Region
 from training.tables import Row, Table, column_key, read_table
 
@@ -45,6 +46,7 @@ _TITLES = {
     "lux": {"lux"},
 }
 _RGB, _CARD = ("r", "g", "b"), ("left", "top", "width", "height")
+_LABEL_FIELDS = (*_RGB, *_CARD, "kelvin")
 
 
 class Label(NamedTuple):
@@ -71,14 +73,20 @@ def blaming(place: str) -> Iterator[None]:
 
 
 def read_labels(path: Path) -> list[Label]:
-    """Check every row, and find its image in the table's folder or below it. No image is opened."""
+    """Check every row, and find its image in the table's folder or below it. No image is opened.
+
+    Rows with no label at all are left out and counted: Cube++ gives none to its shots under two lights.
+    """
     example = "image,r,g,b or image,kelvin or image,left,top,width,height"
     table = read_table(path, _is_header, "table of labels", example)
     if len(table.rows) > MAX_IMAGES:
         raise InputError(f"{path} is over the limit of {MAX_IMAGES:,} images: split the data set")
     columns, images = _columns(table), _images_by_name(path.parent)
+    rows = [row for row in table.rows if any(row.cells[columns[f]] for f in _LABEL_FIELDS if f in columns)]
+    if not rows:
+        raise InputError(f"no row of {path} has a label: fill in a light or a card for each image")
     labels, lines = [], dict[Path, int]()
-    for row in table.rows:
+    for row in rows:
         image = _find_image(table, row, row.cells[columns["image"]], images)
         if lines.setdefault(image, row.line) != row.line:
             raise table.problem(
@@ -86,9 +94,13 @@ def read_labels(path: Path) -> list[Label]:
             )
         labels.append(_label(table, row, columns, image))
     for field in ("fold", "group", "lux"):
-        empty = [row for row in table.rows if field in columns and not row.cells[columns[field]]]
+        empty = [row for row in rows if field in columns and not row.cells[columns[field]]]
         if 0 < len(empty) < len(labels):
             raise table.problem(empty[0], f"{field} is empty: give it for every image, or for none")
+    if skipped := len(table.rows) - len(rows):
+        print(
+            f"{path}: skipped {skipped:,} of {len(table.rows):,} rows, which have no label", file=sys.stderr
+        )
     return labels
 
 
@@ -144,11 +156,10 @@ def _folded(name: str) -> str:
 def _images_by_name(folder: Path) -> dict[str, list[Path]]:
     """Names are looked up here, and never used as paths."""
     images = defaultdict(list)
-    for path in sorted(folder.rglob("*")):
-        if path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith("."):
-            below = path.relative_to(folder)
-            for name in {path.name, path.stem, below.as_posix(), below.with_suffix("").as_posix()}:
-                images[_folded(name)].append(path)
+    for path in pictures_among(sorted(folder.rglob("*"))):
+        below = path.relative_to(folder)
+        for name in {path.name, path.stem, below.as_posix(), below.with_suffix("").as_posix()}:
+            images[_folded(name)].append(path)
     return images
 
 

@@ -21,7 +21,11 @@ _COLUMNS = ("file", "red_gain", "blue_gain", "temperature_k", "tint", "confidenc
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", type=Path, metavar="FILE", help="DNG, other raw, linear PNG or TIFF; or a folder"
+        "files",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="DNG, other raw, a saved mosaic, linear PNG or TIFF; or a folder",
     )
     parser.add_argument(
         "--output", "-o", type=Path, metavar="DIR", help="write each picture there as NAME-balanced.jpg"
@@ -65,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
             table.writerow(_row(path, result))
         else:
             print(f"{path}: {estimate_in_words(result)}")
+    for line in batch.advice.lines():
+        print_error(line)
     return int(failed)
 
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SETTLE_S = 3.0
 
 _METERING = ("region", "mask", "infrared")
-_OF_FILES = ("format", "stride", "black_level", "white_level")
+_OF_FILES = ("platform", "format", "stride", "black_level", "white_level")
 OF_CAMERAS = ("loop", "frame_rate", "hflip", "vflip")
 FIXED_AT_START = ("sensor", "tuning", "model", "size", *OF_CAMERAS, *_OF_FILES)
 

@@ -37,17 +37,14 @@ def run(args: argparse.Namespace) -> None:
     replaced = False
     if args.file:
         refuse(args, ("source", *OF_CAMERAS), "a file is measured as it is")
-        from awb.control.tracking import oddities
-        from awb.control.tracking.view import BlockImage
-        from awb.estimation.thumbnail import make_thumbnail
         from awb.live.profiles import Profiles
         from awb.offline.batch import Batch
         from firmware_bridge.cameras.interface import CameraIdentity
 
         config = options.config_from(args)
-        file, estimate = Batch(options.read_options_from(args), config).measure(args.file)
-        sensor = file.sensor
-        advice = oddities.advice(BlockImage.of(make_thumbnail(file.image, sensor)), sensor)
+        batch = Batch(options.read_options_from(args), config)
+        file, estimate = batch.measure(args.file)
+        sensor, advice = file.sensor, "; ".join(batch.advice.lines())
         if name:
             _, replaced = Profiles(CameraIdentity("pi", sensor.name), sensor, config.profiles).save(
                 name, Settings(gains=estimate.gains)

@@ -81,6 +81,12 @@ def add_files(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--stride", type=int, metavar="BYTES", help="of a raw dump's rows (default: from its length)"
     )
+    group.add_argument(
+        "--platform",
+        choices=("pisp", "vc4"),
+        type=str.lower,
+        help="that took the files: a Pi 5, or an earlier Pi",
+    )
     group.add_argument("--black-level", type=float, metavar="N", help="in the file's own units")
     group.add_argument("--white-level", type=float, metavar="N", help="in the file's own units")
 
@@ -144,9 +150,12 @@ def read_options_from(args: argparse.Namespace) -> ReadOptions:
     from firmware_bridge.sensor import Sensor
 
     if args.sensor and not args.tuning:
-        Sensor.named(args.sensor)  # a wrong name is one error, not one for each file
+        Sensor.named(
+            args.sensor, getattr(args, "platform", None)
+        )  # a wrong name is one error, not one for each file
     sensor = Sensor.from_tuning(args.tuning) if args.tuning else args.sensor
-    return ReadOptions(sensor, **given(args, ("black_level", "white_level", "format", "size", "stride")))
+    described = given(args, ("black_level", "white_level", "format", "size", "stride", "platform"))
+    return ReadOptions(sensor, module=args.tuning and args.sensor, **described)
 
 
 def given(args: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from awb.control.controller import Basis, Controller
 from awb.control.layers import FIXED, NO_HOLD, Layer, Layers
 from awb.control.settings import Settings
 from awb.control.status import Origin, Source, State, Status
+from awb.estimation.advice import on_chosen
 from awb.estimation.estimator import Estimator
 from awb.live.delivery import Delivery
 from awb.live.events import StatusStream
@@ -325,7 +326,9 @@ class Loop:
     def _status(self) -> Status:
         status = self._controller.status
         state, reason = self._fault or (status.state, status.reason)
-        advice = "; ".join(filter(None, [_IGNORED * self._delivery.ignored, *self.problems, status.advice]))
+        on_gains = on_chosen(status.gains, self.sensor) if status.source is Source.FIXED else ""
+        sentences = [_IGNORED * self._delivery.ignored, *self.problems, status.advice, on_gains]
+        advice = "; ".join(filter(None, sentences))
         return status._replace(
             state=state,
             reason=reason,

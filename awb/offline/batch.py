@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
@@ -17,10 +17,12 @@ from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator, exposure_problem, load_predictor
 from awb.estimation.metering import Meter
 from awb.estimation.thumbnail import sample
+from awb.offline.advice import Advice
 from awb.offline.series import Series
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ImageFile, ReadOptions, UnknownSensorError, read_image
-from firmware_bridge.frames.rendering import render, save_picture
+from firmware_bridge.files.results import ResultFolder
+from firmware_bridge.frames.rendering import render
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.support.command import describe_for
 
@@ -31,6 +33,7 @@ Results = Iterator[tuple[Path, T | str]]  # a line of words stands in for each f
 class Batch:
     def __init__(self, options: ReadOptions, config: Config, jobs: int | None = None) -> None:
         self._options, self._config = options, config
+        self.advice = Advice()
         self._metering = config.settings.metering
         self._predictor = load_predictor(config.model) if config.model else None
         self._jobs = jobs or (
@@ -39,19 +42,22 @@ class Batch:
 
     def measure(self, path: Path) -> tuple[ImageFile, Estimate]:
         file, estimator = self._open(path)
+        meter = Meter(estimator, self._metering)
         try:
-            return file, Meter(estimator, self._metering).measure(file.image)
+            estimate = meter.measure(file.image)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+        self.advice.consider(path, file, meter, estimate)
+        return file, estimate
 
     def singles(self, paths: list[Path], folder: Path | None = None) -> Results[Estimate]:
         """Each file on its own. With a `folder`, the balanced pictures are written there."""
-        pictures = _picture_paths(paths, folder)
+        pictures = folder and ResultFolder(folder, paths)
 
         def work(path: Path) -> Estimate:
             file, estimate = self.measure(path)
-            if folder:
-                save_picture(render(file.image, file.sensor, estimate.gains), pictures[path])
+            if pictures:
+                pictures.save(path, render(file.image, file.sensor, estimate.gains))
             return estimate
 
         return self._each(work, paths)
@@ -74,15 +80,13 @@ class Batch:
             path: Estimate.of(light, sensor, estimate.confidence, estimate.problem)
             for (path, estimate, sensor), light in zip(shots, lights, strict=True)
         }
-        pictures = _picture_paths(paths, folder)
+        pictures = folder and ResultFolder(folder, paths)
 
         def work(path: Path) -> Estimate:
-            if folder:
+            if pictures:
                 file, _ = self._open(path)
                 # No automatic exposure, which would flicker.
-                save_picture(
-                    render(file.image, file.sensor, smooth[path].gains, exposure=1.0), pictures[path]
-                )
+                pictures.save(path, render(file.image, file.sensor, smooth[path].gains, exposure=1.0))
             return smooth[path]
 
         yield from self._each(work, smooth)
@@ -97,6 +101,7 @@ class Batch:
             estimate = estimator.no_estimate(str(error))
         if not (estimate.problem or self._metering.grey) and (problem := darkness(view, None)):
             estimate = estimator.no_estimate(problem)
+        self.advice.consider(path, file, meter, estimate)
         return estimate, view, estimator.sensor, file.time_s
 
     def _open(self, path: Path) -> tuple[ImageFile, Estimator]:
@@ -126,13 +131,3 @@ class Batch:
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
-
-
-def _picture_paths(paths: list[Path], folder: Path | None) -> dict[Path, Path]:
-    """Never the name of the camera's own JPEG, and never one name for two files."""
-    pictures, seen = {}, Counter[str]()
-    for path in dict.fromkeys(paths if folder else ()):
-        seen[path.stem.lower()] += 1
-        number = "" if seen[path.stem.lower()] == 1 else f"-{seen[path.stem.lower()]}"
-        pictures[path] = Path(folder or "", f"{path.stem}-balanced{number}.jpg")
-    return pictures

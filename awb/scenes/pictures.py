@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 from tqdm import tqdm
 
 from awb.scenes.descriptors import Descriptors
 from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats
-from firmware_bridge.errors import InputError
+from firmware_bridge.errors import InputError, within_memory
+from firmware_bridge.files.arrays import read_array
 from firmware_bridge.support.storage import check_size
 
 PICTURE_SUFFIXES = {
@@ -62,13 +63,15 @@ def is_visible(name: str) -> bool:
 def read_picture(path: Path, min_pixels: int | None = None) -> Image.Image:
     """Upright 8-bit RGB, on white where it was transparent. A JPEG may shrink, down to `min_pixels`."""
     check_size(path, MAX_PICTURE_BYTES, "picture")
-    with path.open("rb") as file:
+    with path.open("rb") as file, within_memory(str(path)):
         try:
-            picture: Image.Image = Image.open(file, formats=_FORMATS)
+            picture = _deep_tiff(path) or Image.open(file, formats=_FORMATS)
             if min_pixels:
                 scale = (min_pixels / (picture.width * picture.height)) ** 0.5
                 picture.draft("RGB", (int(picture.width * scale) or 1, int(picture.height * scale) or 1))
             return _to_rgb(ImageOps.exif_transpose(picture) or picture)
+        except (InputError, MemoryError):
+            raise
         except Image.DecompressionBombError as error:
             raise InputError(f"{path} has over 178 million pixels: make a smaller copy") from error
         except Exception as error:  # Pillow's decoders share no narrower base
@@ -98,6 +101,34 @@ def describe_pictures(
     rows = {path: row for path, row in zip(paths, results, strict=True) if isinstance(row, dict)}
     stacked = {name: np.array([row[name] for row in rows.values()]) for name in next(iter(rows.values()), {})}
     return Described(list(rows), stacked, [result for result in results if isinstance(result, str)])
+
+
+def _deep_tiff(path: Path) -> Image.Image | None:
+    """Pillow misreads deep colour that is stored plane by plane, and can't read it as floats or 32 bits."""
+    if path.suffix.lower() not in (".tif", ".tiff"):
+        return None
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(path) as file:
+            page = file.pages.first
+            orientation = page.tags.valueof("Orientation", 1)
+    except tifffile.TiffFileError:  # another kind of picture under this name
+        return None
+    is_planar = page.axes == "SYX" and page.compression in tifffile.TIFF.DECOMPRESSORS
+    is_float = page.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP
+    if page.photometric != tifffile.PHOTOMETRIC.RGB or page.bitspersample <= 8:
+        return None
+    if not (is_planar or is_float or page.bitspersample > 16):
+        return None
+    deep = read_array(path, ".tif").array[..., :4]
+    if is_float:
+        pixels = np.nan_to_num(deep * 255 + 0.5).clip(0, 255)
+    else:
+        pixels = np.right_shift(deep, page.bitspersample - 8, out=deep)
+    picture = Image.fromarray(pixels.astype(np.uint8))
+    picture.getexif()[ExifTags.Base.Orientation] = int(orientation)
+    return picture
 
 
 def _to_rgb(picture: Image.Image) -> Image.Image:

@@ -38,7 +38,8 @@ def read_record(path: Path, kind: type[R], what: str, max_bytes: int = MAX_RECOR
 
 
 def write_record(path: Path, record: Record) -> None:
-    write_atomically(path, msgspec.json.format(msgspec.json.encode(record, enc_hook=plain_value)) + b"\n")
+    text = msgspec.json.format(msgspec.json.encode(record, enc_hook=plain_value))
+    write_atomically(path, text + b"\n", mode=0o666)
 
 
 class LogOnce:

@@ -15,7 +15,8 @@ from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.errors import InputError
 
 _D65 = 21  # as a CalibrationIlluminant
-_CFA = 32803  # as a PhotometricInterpretation
+_CFA, _LINEAR_RAW = 32803, 34892  # as a PhotometricInterpretation
+_OPCODE_LISTS = (51009, 51022)
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # we name a broken file's fault ourselves
 
@@ -38,6 +39,8 @@ class Tags:
     time_s: float | None = None
     as_shot: Gains | None = None
     plain: PlainPixels | None = None
+    opcodes: tuple[bytes, bytes] = (b"", b"")  # for before and after demosaicing
+    gain_map: Floats | None = None  # from those, once the pixels' layout is known
 
 
 def read_tags(path: Path) -> Tags:
@@ -45,16 +48,21 @@ def read_tags(path: Path) -> Tags:
 
     damaged = InputError(f"{path} is truncated or is not a DNG: copy it from the camera again")
     try:
-        with tifffile.TiffFile(path) as file:
+        with tifffile.TiffFile(path) as file, np.errstate(all="ignore"):
             first = file.pages.first
             pages = [first, *(first.pages or ())]
             end = max(
                 sum(piece) for p in pages for piece in zip(p.dataoffsets, p.databytecounts, strict=True)
             )
             tags = _interpret({name: first.tags.valueof(name) for name in _WANTED})
+            if raw := next(
+                (p for p in pages if p.photometric in (_CFA, _LINEAR_RAW) and not p.is_reduced), None
+            ):
+                before, after = (bytes(raw.tags.valueof(code, b"")) for code in _OPCODE_LISTS)
+                tags = replace(tags, opcodes=(before, after))
             if tags.from_pi and file.byteorder == "<" and first.tags.valueof("Orientation", 1) == 1:
                 tags = replace(tags, plain=next(filter(None, map(_plain_pixels, pages)), None))
-    except OSError:
+    except PermissionError:
         raise
     except Exception as error:  # a damaged header trips tifffile in many ways
         raise damaged from error
@@ -75,7 +83,9 @@ def _plain_pixels(page: Any) -> PlainPixels | None:
     levels = np.ravel(black.value)
     levels = levels[::2] / levels[1::2] if len(levels) == 2 * black.count else levels  # rationals
     order, size = "".join("RGB"[colour] for colour in pattern.value), (page.imagewidth, page.imagelength)
-    return PlainPixels(page.dataoffsets[0], size, order, tuple(np.resize(levels, 4)), white.value)
+    if sum(page.databytecounts) < 2 * size[0] * size[1] or min(size) <= 0:
+        return None
+    return PlainPixels(page.dataoffsets[0], size, order, tuple(np.resize(levels, 4)), float(white.value))
 
 
 _WANTED = (
@@ -100,7 +110,7 @@ def _interpret(tags: dict[str, Any]) -> Tags:
         time_s = datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
     maker = f"{tags['Make']} {tags['Software']}".lower()
     return Tags(
-        model=tags["Model"] or "camera",
+        model=" ".join(str(tags["Model"] or "camera").split()),
         from_pi=any(word in maker for word in ("raspberry", "pidng", "rpicam", "libcamera")),
         xyz_to_camera=matrix if np.shape(matrix) == (3, 3) else None,
         time_s=time_s,

@@ -3,131 +3,158 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from firmware_bridge.colour import Floats, Gains
-from firmware_bridge.errors import InputError
+from firmware_bridge.colour import Gains
+from firmware_bridge.errors import InputError, within_memory
+from firmware_bridge.files.arrays import container_of, read_array
+from firmware_bridge.files.limits import MAX_FILE_BYTES
 from firmware_bridge.files.linear import read_linear
-from firmware_bridge.files.raw import read_raw
-from firmware_bridge.frames.formats import parse_format
+from firmware_bridge.files.mosaics import read_mosaic
+from firmware_bridge.files.options import ReadOptions
+from firmware_bridge.files.origins import EARLIER_PI, UnknownSensorError, given_sensor, pi_sensor, placed
+from firmware_bridge.files.raspistill import JPEG_SUFFIXES, appended_raw, has_appended_raw
+from firmware_bridge.files.raw import read_raw, with_levels
+from firmware_bridge.frames.interface import Frame
 from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.frames.stored import GainMappedFrame
 from firmware_bridge.sensor import Sensor, lookup, modes
 from firmware_bridge.support.storage import check_size
 
-MAX_FILE_BYTES = 1 << 30
-_MAX_PADDING = 256  # bytes at the end of a row
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "ImageFile",
+    "ReadOptions",
+    "UnknownSensorError",
+    "list_images",
+    "pictures_among",
+    "read_image",
+]
 
-_LINEAR = {".png", ".tif", ".tiff"}
 _DUMPS = {".raw", ".bin"}
-_GAMMA_ENCODED = {".jpg", ".jpeg", ".webp", ".heic", ".avif", ".bmp", ".gif"}
+_GAMMA_ENCODED = JPEG_SUFFIXES | {".webp", ".heic", ".avif", ".bmp", ".gif"}
 _LIBRAW = {".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
-IMAGE_SUFFIXES = frozenset(_LINEAR | _DUMPS | _LIBRAW)
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What a file may not say of itself. Levels are in the file's own units."""
-
-    sensor: Sensor | str | None = None
-    black_level: float | None = None
-    white_level: float | None = None
-    format: str | None = None  # this and the rest describe a raw dump
-    size: tuple[int, int] | None = None
-    stride: int | None = None
+_FITS = {".fit", ".fits", ".fts"}
+_ARRAYS = {".npy", ".npz", ".pgm"}  # these lie beside pictures for other reasons too
+IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff"} | _DUMPS | _LIBRAW)
+_NOTHING_SAID = ReadOptions()
 
 
 @dataclass(frozen=True)
 class ImageFile:
-    image: RawFrame | Floats
+    image: Frame
     sensor: Sensor
     time_s: float | None = None  # when it was taken, by the camera's calendar
     as_shot: Gains | None = None  # the gains that were in force, right or wrong
+    notes: tuple[str, ...] = ()  # what had to be guessed, each with the way to say otherwise
 
 
-class UnknownSensorError(InputError):
-    """A Pi DNG names no sensor. Its pixels are at hand all the same."""
-
-    def __init__(self, path: Path, frame: RawFrame | None = None) -> None:
-        super().__init__(f"{path} is a Pi DNG that names no sensor: add --sensor, such as --sensor imx708")
-        self.path, self.frame = path, frame
-
-    def __reduce__(self) -> tuple[type, tuple[Path]]:
-        return type(self), (self.path,)
-
-
-def read_image(path: Path, options: ReadOptions = ReadOptions()) -> ImageFile:
-    """A Bayer file that LibRaw knows, a linear PNG or TIFF, or a dump of a raw buffer."""
+def read_image(path: Path, options: ReadOptions = _NOTHING_SAID) -> ImageFile:
+    """A raw file that LibRaw knows, raspistill's JPEG+RAW, a linear picture, or a saved mosaic."""
     check_size(path, MAX_FILE_BYTES, "image")
     suffix = path.suffix.lower()
-    if suffix in _GAMMA_ENCODED:
-        raise InputError(f"{path} is gamma-encoded and already balanced: use the raw file (DNG) of that shot")
-    if suffix in _LINEAR:
-        pixels = read_linear(path, options.black_level, options.white_level)
-        return ImageFile(pixels, _given_sensor(options, None) or Sensor.uncalibrated())
-    if suffix in _DUMPS or (options.format and suffix not in _LIBRAW):
-        return _read_dump(path, options)
-    frame, tags = read_raw(path, options.black_level, options.white_level)
-    # A Pi 5 always delivers 16 bits, and an earlier Pi never does.
-    platform = ("pisp" if frame.white > 4095 else "vc4") if tags.from_pi else None
-    if not (sensor := _given_sensor(options, platform)):
-        if tags.from_pi:
-            if not (name := lookup.name_within(tags.model)):
-                raise UnknownSensorError(path, frame)
-            sensor = Sensor.named(name, platform)
-        elif tags.xyz_to_camera is None:
-            sensor = Sensor.uncalibrated(tags.model)
+    with within_memory(str(path)):
+        if suffix in _FITS:
+            raise InputError(
+                f"{path} is FITS, which is not read: save its data with numpy.save, or as a TIFF"
+            )
+        if suffix in _GAMMA_ENCODED:
+            file = _from_jpeg(path, options)
+        elif suffix not in _LIBRAW and (container := container_of(path)):
+            array, gamma_encoded = read_array(path, container)
+            if array.ndim < 3 or (options.format and _is_grey(array)):
+                return _from_mosaic(path, array if array.ndim < 3 else array[..., 0], options)
+            frame = read_linear(path, array, gamma_encoded, options.black_level, options.white_level)
+            file = ImageFile(frame, given_sensor(options) or Sensor.uncalibrated())
+        elif suffix in _DUMPS or (options.format and suffix not in _LIBRAW):
+            return _from_mosaic(path, np.asarray(np.memmap(path, np.uint8, "r")), options)
         else:
-            sensor = Sensor.from_colour_matrix(tags.xyz_to_camera, tags.model)
-    return ImageFile(_framed(frame, sensor), sensor, tags.time_s, tags.as_shot)
+            file = _from_raw(path, options)
+    if options.format or options.stride:
+        note = (
+            f"--format and --stride describe mosaics, so they are not applied to {suffix} pictures like this"
+        )
+        return replace(file, notes=(*file.notes, note))
+    return file
 
 
 def list_images(folder: Path) -> list[Path]:
     """A folder's readable files, in the order of their names, with 9 before 10."""
-    files = (
-        path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."
-    )
+    files = pictures_among(folder.iterdir())
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path.name))
 
 
-def _given_sensor(options: ReadOptions, platform: str | None) -> Sensor | None:
-    return Sensor.named(options.sensor, platform) if isinstance(options.sensor, str) else options.sensor
+def pictures_among(paths: Iterable[Path]) -> list[Path]:
+    """Saved arrays, and JPEGs that carry a raw frame, count only where there is nothing else."""
+    shown = [(path, path.suffix.lower()) for path in paths if not path.name.startswith(".")]
+    return [path for path, suffix in shown if suffix in IMAGE_SUFFIXES] or [
+        path
+        for path, suffix in shown
+        if suffix in _ARRAYS or (suffix in JPEG_SUFFIXES and has_appended_raw(path))
+    ]
 
 
-def _framed(frame: RawFrame, sensor: Sensor) -> RawFrame:
-    area, _, hflip, vflip, _ = modes.framing_of(sensor.name, frame.size, frame.layout.order)
-    return replace(frame, sensor_area=area, hflip=hflip, vflip=vflip)
+def _is_grey(array: NDArray[Any]) -> bool:
+    """A mosaic, as a program that knows only colour pictures saves it."""
+    return array.ndim == 3 and bool((array[::16, :, :3] == array[::16, :, :1]).all())
 
 
-def _read_dump(path: Path, options: ReadOptions) -> ImageFile:
-    if not (options.format and options.size):
-        raise InputError(f"{path} is a raw dump: describe it, as in --format SRGGB10_CSI2P --size 1920x1080")
-    layout, (width, height) = parse_format(options.format), options.size
-    sensor = _given_sensor(options, "pisp" if layout.bits == 16 else "vc4")
-    if options.black_level is None and not (sensor and sensor.tuning):
+def _module(options: ReadOptions) -> str | None:
+    name = options.sensor if isinstance(options.sensor, str) else options.module
+    return name and lookup.sensor_in_model(name)
+
+
+def _from_mosaic(path: Path, array: NDArray[Any], options: ReadOptions) -> ImageFile:
+    frame = read_mosaic(path, array, options)
+    sensor = given_sensor(options, "pisp" if frame.layout.bits == 16 else "vc4") or Sensor.uncalibrated()
+    if options.black_level is None and not sensor.tuning:
         raise InputError(f"{path} is a raw dump, which states no black level: add --sensor or --black-level")
-    length, row_bytes = path.stat().st_size, layout.row_bytes(width)
-    stride = options.stride or max(length // height, row_bytes)
-    wanted = f"{width}×{height} {options.format}"
-    if length < height * stride:
-        raise InputError(
-            f"{path} is too short: {wanted} takes {height * stride} bytes, not {length}; check both"
-        )
-    if not options.stride and (length % height or stride > row_bytes + _MAX_PADDING):
-        raise InputError(f"{path} is not one frame of {wanted}: check the size and format, or add --stride")
+    frame, notes = placed(frame, sensor, _module(options))
+    return ImageFile(frame, sensor, notes=notes)
 
-    def on_16_bits(level: float) -> float:
-        """A level past the format's range can only be on picamera2's 16-bit scale already."""
-        return level if level >= 2**layout.bits else level * 2 ** (16 - layout.bits)
 
-    frame = RawFrame(
-        np.fromfile(path, np.uint8, height * stride).reshape(height, stride),
-        options.format,
-        options.size,
-        None if options.black_level is None else (on_16_bits(options.black_level),) * 4,
-        on_16_bits(options.white_level) if options.white_level else None,
+def _from_jpeg(path: Path, options: ReadOptions) -> ImageFile:
+    if not (found := appended_raw(path) if path.suffix.lower() in JPEG_SUFFIXES else None):
+        raise InputError(f"{path} is gamma-encoded and already balanced: use the raw file (DNG) of that shot")
+    frame, model = found
+    frame = with_levels(frame, options.black_level, options.white_level)
+    # The first High Quality Cameras called themselves "testc".
+    name = (
+        "imx477"
+        if model == "testc"
+        else lookup.sensor_in_model(model) or next(iter(modes.chips_with(frame.size)), None)
     )
-    sensor = sensor or Sensor.uncalibrated()
-    return ImageFile(_framed(frame, sensor), sensor)
+    sensor = pi_sensor(path, name, "vc4", frame, options)  # raspistill never ran on a Pi 5
+    frame, notes = placed(frame, sensor, _module(options) or name)
+    return ImageFile(frame, sensor, notes=notes)
+
+
+def _from_raw(path: Path, options: ReadOptions) -> ImageFile:
+    frame, tags = read_raw(path, options.black_level, options.white_level)
+    name, notes = None, tuple[str, ...]()
+    if tags.from_pi:
+        # An earlier Pi never delivers 16 bits. A Pi 5 always does, but some programs store fewer.
+        is_deep = (frame.white if isinstance(frame, RawFrame) else frame.white_level) >= 1 << 14
+        name = lookup.sensor_in_model(tags.model)
+        sensor = pi_sensor(path, name, "pisp" if is_deep else "vc4", frame, options)
+        if not (is_deep or options.platform or isinstance(options.sensor, Sensor)):
+            notes = (EARLIER_PI,)
+    elif given := given_sensor(options):
+        sensor = given
+    elif tags.xyz_to_camera is None:
+        sensor = Sensor.uncalibrated(tags.model)
+    else:
+        sensor = Sensor.from_colour_matrix(tags.xyz_to_camera, tags.model)
+    image: Frame = frame
+    if isinstance(frame, RawFrame) and sensor.tuning:  # a Pi's gains act on its tuning's shading alone
+        image, more = placed(frame, sensor, _module(options) or name)
+        notes += more
+    elif tags.gain_map is not None:
+        image = GainMappedFrame(frame, tags.gain_map)
+    return ImageFile(image, sensor, tags.time_s, tags.as_shot, notes)

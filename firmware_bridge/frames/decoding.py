@@ -152,6 +152,11 @@ def _decode(words: Words, packing: int, pixels: Pixels) -> None:
             a, b, c = words[i], words[_BATCH + i], words[3 * _BATCH + i]
             _store(pixels, i, 1, _csi2_12(a) + _csi2_12(u32(a >> 24 | b << 8)))
             _store(pixels, 4 * _BATCH + i, 1, _csi2_12(u32(b >> 16 | c << 16)) + _csi2_12(u32(c >> 8)))
+    elif packing == Packing.CSI2_14:
+        for i in range(_BATCH):
+            _store(pixels, i, 1, _csi2_14(words[i], words[_BATCH + i]))
+            high, low = words[2 * _BATCH + i], words[3 * _BATCH + i]
+            _store(pixels, 4 * _BATCH + i, 1, _csi2_14(u32(high >> 8 | low << 24), u32(low >> 8)))
     elif packing == Packing.WORDS:
         for half in range(2):
             for i in range(2 * half * _BATCH, (2 * half + 1) * _BATCH):
@@ -186,6 +191,17 @@ def _csi2_12(three_bytes: Any) -> Any:
     return (
         (three_bytes & 255) << 4 | three_bytes >> 16 & 15,
         (three_bytes >> 8 & 255) << 4 | three_bytes >> 20 & 15,
+    )
+
+
+@inlined
+def _csi2_14(high: Any, low: Any) -> Any:
+    """Four pixels from their four high bytes and the three bytes of their low bits."""
+    return (
+        (high & 255) << 6 | low & 63,
+        (high >> 8 & 255) << 6 | low >> 6 & 63,
+        (high >> 16 & 255) << 6 | low >> 12 & 63,
+        (high >> 24) << 6 | low >> 18 & 63,
     )
 
 

@@ -35,7 +35,7 @@ def pack(pixels: NDArray[np.uint16], format: str, stride_multiple: int = 1) -> N
         pixels = np.pad(pixels, ((0, 0), (0, spare)), "reflect")
     if layout.packing == Packing.COMP1:
         rows = _compress(np.ascontiguousarray(pixels)).view(np.uint8)
-    elif layout.packing in (Packing.CSI2_10, Packing.CSI2_12):
+    elif layout.packing in (Packing.CSI2_10, Packing.CSI2_12, Packing.CSI2_14):
         rows = _pack_csi2(np.ascontiguousarray(pixels), layout.bits - 8)
     else:
         rows = np.ascontiguousarray(pixels, np.uint8 if layout.bits == 8 else "<u2").view(np.uint8)
@@ -47,18 +47,20 @@ def pack(pixels: NDArray[np.uint16], format: str, stride_multiple: int = 1) -> N
 
 @kernel
 def _pack_csi2(pixels: NDArray[np.uint16], low_bits: int) -> NDArray[np.uint8]:
-    """The high bytes of four pixels (or two), then one byte with the low bits of them all."""
-    group = 8 // low_bits
-    groups = pixels.shape[1] // group
-    rows = np.empty((pixels.shape[0], groups * (group + 1)), np.uint8)
+    """The high bytes of four pixels (or two), then the low bits of them all."""
+    group = 2 if low_bits == 4 else 4
+    groups, length = pixels.shape[1] // group, group + group * low_bits // 8
+    rows = np.empty((pixels.shape[0], groups * length), np.uint8)
     for y in range(len(rows)):
         for i in range(groups):
             low = 0
             for k in range(group):
                 value = pixels[y, i * group + k]
-                rows[y, i * (group + 1) + k] = value >> low_bits
+                rows[y, i * length + k] = value >> low_bits
                 low |= (value & ((1 << low_bits) - 1)) << (k * low_bits)
-            rows[y, i * (group + 1) + group] = low
+            rows[y, i * length + group] = low
+            if low_bits == 6:
+                rows[y, i * length + 5], rows[y, i * length + 6] = low >> 8, low >> 16
     return rows
 
 

@@ -19,11 +19,12 @@ class Packing(IntEnum):
     CSI2_10 = 2
     CSI2_12 = 3
     COMP1 = 4  # the Pi 5's lossy compression
+    CSI2_14 = 5
 
 
 # A run is eight neighbouring pixels of one row: the shortest stretch that every packing stores whole.
 RUN_PIXELS = 8
-RUN_BYTES = (8, 16, 10, 12, 8)
+RUN_BYTES = (8, 16, 10, 12, 8, 14)
 
 COMP1_FLOOR = 2048  # nothing decodes to less
 
@@ -35,7 +36,7 @@ class RawFormat(NamedTuple):
 
     def row_bytes(self, width: int) -> int:
         """The least stride that holds `width` pixels."""
-        group = (1, 1, 4, 2, 8)[self.packing]
+        group = (1, 1, 4, 2, 8, 4)[self.packing]
         return -(-width // group) * group * RUN_BYTES[self.packing] // RUN_PIXELS
 
     @property
@@ -57,8 +58,8 @@ def parse_format(name: str) -> RawFormat:
             return RawFormat(compressed_order, 16, Packing.COMP1)
         if not packed:
             return RawFormat(order, int(depth), Packing.BYTES if depth == "8" else Packing.WORDS)
-        if depth in ("10", "12"):
-            return RawFormat(order, int(depth), Packing.CSI2_10 if depth == "10" else Packing.CSI2_12)
+        if depth in ("10", "12", "14"):
+            return RawFormat(order, int(depth), Packing[f"CSI2_{depth}"])
     raise InputError(
         f"unknown raw format {name!r}: use a Bayer format such as SRGGB10_CSI2P, SBGGR12 or RGGB_PISP_COMP1"
     )

@@ -51,7 +51,7 @@ class Sample(NamedTuple):
         return Sample(cells, self.clipped)
 
     def _corrected(self, sensor: Sensor, kelvin: float) -> Thumbnail:
-        return _multiply(
+        return multiplied(
             self.cells, _shading(sensor, self.cells.shape, self.framing, round(kelvin / _SHADING_STEP_K))
         )
 
@@ -77,7 +77,7 @@ def totals(cells: Thumbnail) -> tuple[int, float, float, float]:
 
 
 @kernel
-def _multiply(cells: Thumbnail, gains: NDArray[np.float32]) -> Thumbnail:
+def multiplied(cells: Thumbnail, gains: NDArray[np.float32]) -> Thumbnail:
     """Apply shading gains, and dim the whole picture if they would lift a cell to 1."""
     out = np.empty_like(cells)
     flat, factors, result = cells.reshape(-1), gains.reshape(-1), out.reshape(-1)

@@ -59,7 +59,11 @@ def resample(table: Floats, shape: tuple[int, ...], region: Region = WHOLE) -> F
 
 
 def _weights(known: int, wanted: int, start: float, size: float) -> Floats:
-    positions = (start + size * (np.arange(wanted) + 0.5) / wanted) * known - 0.5
+    return interpolation(known, (start + size * (np.arange(wanted) + 0.5) / wanted) * known - 0.5)
+
+
+def interpolation(known: int, positions: Floats) -> Floats:
+    """The matrix that takes `known` values to those at fractional indices. Past the ends they stay level."""
     return np.asarray(np.maximum(0, 1 - abs(positions.clip(0, known - 1)[:, None] - np.arange(known))))
 
 

@@ -74,8 +74,9 @@ class ReplayCamera(PlaybackCamera):
         file = read_image(path, self._options)
         if isinstance(file.image, RawFrame):
             return file
-        height, width, _ = file.image.shape  # a linear picture: each pixel becomes a noiseless quad
+        pixels = file.image.linear_rgb(file.sensor, None)  # each becomes a noiseless quad
+        height, width, _ = pixels.shape
         shrink = -(-max(height, width) // _MAX_QUADS_ACROSS)
         mode = Mode((2 * max(width // shrink, 4), 2 * max(height // shrink, 1)), "SRGGB16", sensor_bits=16)
-        view = View(file.image[::shrink, ::shrink], file.sensor.white or Illuminant.from_rgb((1, 1, 1)))
+        view = View(pixels[::shrink, ::shrink], file.sensor.white or Illuminant.from_rgb((1, 1, 1)))
         return ImageFile(Imager(file.sensor, noise=0).expose(view, mode), file.sensor)

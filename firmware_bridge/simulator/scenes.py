@@ -13,7 +13,6 @@ from PIL import Image, ImageOps
 from firmware_bridge.colour import SRGB8_TO_LINEAR, Floats, Illuminant, log_chroma
 from firmware_bridge.errors import InputError, require_extra
 from firmware_bridge.files.images import read_image
-from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.region import Region
 from firmware_bridge.sensor import REFERENCE_K, Sensor, lookup
 from firmware_bridge.sensor.locus import MAX_KELVIN, MIN_KELVIN
@@ -74,9 +73,7 @@ class Photograph:
         """An ordinary picture; or, with the colour of its light, a raw or linear one."""
         if light is not None:
             file = read_image(path)
-            image = file.image
-            if isinstance(image, RawFrame):
-                image = image.linear_rgb(file.sensor, None).clip(0)
+            image = file.image.linear_rgb(file.sensor, None).clip(0)
             step = -(-image.shape[1] // _MAX_PICTURE_SIZE[0])
             return cls.from_linear(image[::step, ::step], light)
         try:

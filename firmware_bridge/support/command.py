@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from firmware_bridge.errors import AwbError
+from firmware_bridge.errors import AwbError, within_memory
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,7 +38,8 @@ def run_command(parser: argparse.ArgumentParser, argv: Sequence[str] | None = No
     """
     args = parser.parse_args(argv)
     try:
-        outcome = args.run(args)
+        with within_memory("the input"):
+            outcome = args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again at exit

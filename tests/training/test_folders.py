@@ -7,8 +7,10 @@ from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ReadOptions
 from firmware_bridge.sensor import Sensor
 from tests.labelled_shots import shots, write_folder
+from tests.mutations import mutations, outcomes
 from tests.raw_reference import write_dng
 from training.datasets import load
+from training.labels import read_labels
 
 CLEAN = "image,r,g,b\nshot0.tif,0.5,0.25,0.25\nshot1.tif,0.2,0.5,0.3\n"
 
@@ -54,7 +56,7 @@ def test_a_table_reads_the_same_however_it_was_saved(folder, text):
         (CLEAN + "shot2,1,0,1", "line 4: g is 0, but a label must be positive"),
         (CLEAN + "shot2,1,nan,1", "line 4: g is 'nan'"),
         (CLEAN + "shot2,1,1", "line 4: b is empty"),
-        (CLEAN + "shot2", "line 4: shot2.tif has no label"),
+        ("image,r,g,b\nshot2", "no row of .* has a label"),
         (CLEAN + "shot2,0,5,0,3,0,2", "line 4: 7 cells under 4 titles"),
         (CLEAN + 'shot2,900,"1,200",800', "line 4: g is '1,200', which is ambiguous"),
         ("image;r;g;b\nshot2;900;1.200;800", "line 2: no light has the colour"),
@@ -141,3 +143,18 @@ def test_the_public_folders(data):
     assert (
         angle_deg([thumbnail.mean(axis=(0, 1)) for thumbnail in cube.thumbnails], cube.illuminants).mean() < 5
     )
+
+
+def test_rows_without_a_label_are_skipped_and_counted(folder, capsys):
+    """As in Cube++, whose shots under two lights have no mean, and need not have been downloaded."""
+    rows = "shot0,.3,.5,.2,.4,1\nshot1,,,,.4,\nabsent,,,,.4,\nshot2,.2,.5,.3,.4,2"
+    (part,) = read(folder, f"image,mean_r,mean_g,mean_b,left_r,fold\n{rows}")
+    assert part.names.tolist() == ["shot0.tif", "shot2.tif"]
+    assert "skipped 2 of 4 rows" in capsys.readouterr().err
+
+
+def test_a_damaged_table_gives_lights_or_is_refused(folder):
+    pieces = [*(bytes([letter]) for letter in b'019-.e,;\t\n\r" \0'), b"nan", b"e999"]
+    tables = outcomes(folder / "labels.csv", mutations(CLEAN.encode(), 600, pieces=pieces), read_labels)
+    assert tables
+    assert all(0 < min(label.light) < 1 for labels in tables for label in labels)

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from awb.scenes.descriptors import describe
@@ -83,3 +84,20 @@ def test_a_picture_that_claims_too_many_pixels_is_refused(tmp_path):
     (tmp_path / "huge.pgm").write_bytes(b"P5 60000 60000 255 ")
     with pytest.raises(InputError, match="million pixels"):
         read_picture(tmp_path / "huge.pgm")
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("planar", [True, False])
+@pytest.mark.parametrize(
+    "pixels", [RGB, RGB * np.uint16(257), RGB / np.float32(255)], ids=["8", "16", "float"]
+)
+def test_a_tiff_is_the_same_picture_in_any_layout(tmp_path, pixels, planar, compression):
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        pixels.transpose(2, 0, 1) if planar else pixels,
+        photometric="rgb",
+        planarconfig="separate" if planar else "contig",
+        compression=compression,
+        extratags=[(274, "H", 1, 3)],  # upside down
+    )
+    np.testing.assert_array_equal(read_picture(tmp_path / "a.tif"), RGB[::-1, ::-1])

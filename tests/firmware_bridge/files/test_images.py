@@ -1,22 +1,31 @@
+import struct
+import zlib
+
 import cv2
 import numpy as np
 import pytest
 import rawpy
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ReadOptions, list_images, read_image
 from firmware_bridge.files.raw import read_raw
 from firmware_bridge.frames.rendering import render
+from tests.mutations import mutations, outcomes
 from tests.raw_reference import CANON_5D, ORDERS, write_dng
 
 _Y, _X = np.mgrid[0:1:48j, 0:1:64j]
 RAMPS = np.stack([0.1 + 0.5 * _X, 0.2 + 0.6 * _Y, 0.4 - 0.3 * _X * _Y], axis=-1)
 
 
-@pytest.mark.parametrize("order", ORDERS)
+def pixels(path, options=None):
+    file = read_image(path, options or ReadOptions())
+    return file.image.linear_rgb(file.sensor, None)
+
+
+@pytest.mark.parametrize("order", [*ORDERS, None])
 @pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, 3), (8, 1)])
 def test_a_dng_comes_back_the_right_way_up(tmp_path, order, orientation, turns):
     file = read_image(write_dng(tmp_path / "a.DNG", RAMPS, order=order, orientation=orientation))
@@ -56,20 +65,20 @@ def test_png_and_tiff_keep_all_their_bits(tmp_path):
     tifffile.imwrite(tmp_path / "d.tif", RAMPS.astype(np.float32), photometric="rgb")
     assert len(list_images(tmp_path)) == 4
     for path in list_images(tmp_path):
-        np.testing.assert_allclose(read_image(path).image, RAMPS, atol=1e-5)
+        np.testing.assert_allclose(pixels(path), RAMPS, atol=1e-5)
 
 
 def test_twelve_bits_stored_in_sixteen_clip_at_4095(tmp_path):
     cv2.imwrite(str(tmp_path / "a.png"), np.round((RAMPS * 2).clip(0, 1) * 4095).astype(np.uint16))
-    assert read_image(tmp_path / "a.png").image.max() == 1
+    assert pixels(tmp_path / "a.png").max() == 1
 
 
 def test_a_black_level_that_was_left_in_is_noticed(data):
     for path in list_images(data / "folders/simplecube/PNG"):
         with pytest.raises(InputError, match="--black-level"):
             read_image(path)
-        assert read_image(path, ReadOptions(black_level=2048)).image.mean() < 0.05
-    assert all(read_image(path).image.shape == (256, 384, 3) for path in list_images(data / "folders/imx135"))
+        assert pixels(path, ReadOptions(black_level=2048)).mean() < 0.05
+    assert all(pixels(path).shape == (256, 384, 3) for path in list_images(data / "folders/imx135"))
 
 
 def test_a_dump_takes_its_stride_from_its_length(tmp_path):
@@ -92,9 +101,7 @@ def test_gamma_encoded_pictures_are_refused(tmp_path):
         Image.fromarray((RAMPS * 255).astype(np.uint8)).save(tmp_path / name)
         with pytest.raises(InputError, match="gamma-encoded"):
             read_image(tmp_path / name)
-    assert read_image(tmp_path / "a.png", ReadOptions(white_level=255)).image == pytest.approx(
-        RAMPS, abs=0.005
-    )
+    assert pixels(tmp_path / "a.png", ReadOptions(white_level=255)) == pytest.approx(RAMPS, abs=0.005)
 
 
 @pytest.mark.parametrize("name", ["a.dng", "a.png", "a.tif"])
@@ -130,3 +137,49 @@ def test_rendering_makes_the_light_grey_and_clipped_highlights_white(tmp_path):
     picture = render(file.image, file.sensor, Gains(2, 2.5))
     assert picture[4, 4].tolist() == [255, 255, 255]
     assert picture[30, 30] == pytest.approx([124] * 3, abs=1)
+
+
+def profile(is_linear):
+    """sRGB's; or the same, still under that name, with a gamma of 1 in place of its curve."""
+    data = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    if is_linear:
+        at = data.index(b"para")
+        data[at + 8 : at + 16] = struct.pack(">HHI", 0, 0, 1 << 16)
+    return bytes(data)
+
+
+@pytest.mark.parametrize("is_linear", [False, True])
+@pytest.mark.parametrize("mark", [b"iCCP", b"cICP", b"gAMA", b"TIFF"])
+def test_a_16_bit_picture_is_believed_about_its_gamma(tmp_path, mark, is_linear):
+    words, path = (
+        np.round(RAMPS * 65535).astype(np.uint16),
+        tmp_path / ("a.tif" if mark == b"TIFF" else "a.png"),
+    )
+    if mark == b"TIFF":
+        tifffile.imwrite(path, words, photometric="rgb", iccprofile=profile(is_linear))
+    else:
+        body = {
+            b"iCCP": b"name\0\0" + zlib.compress(profile(is_linear)),
+            b"cICP": bytes([1, 8 if is_linear else 13, 0, 1]),
+            b"gAMA": struct.pack(">I", 100000 if is_linear else 45455),
+        }[mark]
+        plain = cv2.imencode(".png", words[..., ::-1])[1].tobytes()
+        chunk = struct.pack(">I", len(body)) + mark + body + struct.pack(">I", zlib.crc32(mark + body))
+        path.write_bytes(plain[:33] + chunk + plain[33:])
+    if is_linear:
+        assert pixels(path) == pytest.approx(RAMPS, abs=1e-4)
+    else:
+        with pytest.raises(InputError, match="gamma-encoded"):
+            read_image(path)
+
+
+@pytest.mark.parametrize("kind", [{}, {"order": None}, {"make": "Raspberry Pi", "model": "imx219"}])
+def test_a_dng_with_damaged_tags_is_read_or_refused(tmp_path, kind):
+    def thumbnail(path):
+        file = read_image(path)
+        return file.image.sample(file.sensor).cells
+
+    whole = write_dng(tmp_path / "a.dng", RAMPS, **kind).read_bytes()
+    thumbnails = outcomes(tmp_path / "a.dng", mutations(whole, 150, within=500), thumbnail)
+    assert len(thumbnails) > 10
+    assert all(0 <= cells.min() <= cells.max() < 1 for cells in thumbnails)

@@ -1,0 +1,40 @@
+"""What a batch of files shows about the set-up that took them."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+
+from awb.control.tracking import oddities
+from awb.control.tracking.view import BlockImage
+from awb.estimation.advice import on_estimated
+from awb.estimation.estimate import Estimate
+from awb.estimation.metering import Meter
+from awb.estimation.thumbnail import make_thumbnail
+from firmware_bridge.files.images import ImageFile
+
+# A wrong tuning shows in every picture, so a long series need not have each one searched for it.
+_FIRST_FILES, _THEN_EVERY = 12, 100
+
+
+class Advice:
+    """Each sentence once, with the first file that called for it. Threads may share it."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, Path] = {}
+        self._seen = itertools.count()
+
+    def consider(self, path: Path, file: ImageFile, meter: Meter, estimate: Estimate) -> None:
+        sentences, number = list(file.notes), next(self._seen)
+        if not (estimate.problem or meter.metering.infrared):
+            on_picture = ""
+            if number < _FIRST_FILES or number % _THEN_EVERY == 0:
+                on_picture = oddities.advice(
+                    BlockImage.of(make_thumbnail(file.image, meter.sensor)), meter.sensor
+                )
+            sentences.append(on_picture or on_estimated(estimate.gains, meter.sensor))
+        for sentence in filter(None, sentences):
+            self._first[sentence] = min(path, self._first.get(sentence, path))
+
+    def lines(self) -> list[str]:
+        return [f"{path}: {sentence}" for sentence, path in self._first.items()]

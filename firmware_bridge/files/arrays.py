@@ -1,0 +1,135 @@
+"""The numbers in a PNG, TIFF, PGM or NumPy file, whatever they stand for."""
+
+from __future__ import annotations
+
+import io
+import math
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_bridge.errors import InputError
+from firmware_bridge.files.limits import MAX_FILE_BYTES, check_pixel_count
+
+_LINEAR_TRANSFER = 8  # in a PNG's cICP chunk
+
+
+class Stored(NamedTuple):
+    array: NDArray[Any]  # channels last
+    gamma_encoded: bool = False  # by the file's own account
+
+
+def container_of(path: Path) -> str | None:
+    """The kind's usual suffix. A mark that is too long for pixels to spell by chance outranks the name."""
+    with path.open("rb") as file:
+        start = file.read(8)
+    marked = (
+        suffix
+        for suffix, mark in ((".npy", b"\x93NUMPY"), (".png", b"\x89PNG\r\n"))
+        if start.startswith(mark)
+    )
+    return next(marked, suffix if (suffix := path.suffix.lower()) in _READERS else None)
+
+
+def read_array(path: Path, container: str) -> Stored:
+    try:
+        stored = _READERS[container](path)
+    except (InputError, PermissionError, MemoryError):
+        raise
+    except Exception as error:  # each decoder has exceptions of its own
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} can't be decoded ({cause}): save it again, without compression") from error
+    if stored.array.dtype.kind not in "uif" or stored.array.size == 0:
+        raise InputError(f"{path} holds no pixel values: save the picture's array itself")
+    return stored
+
+
+def _read_png(path: Path) -> Stored:
+    """Pillow would cut colour to 8 bits, so pyspng reads that."""
+    import pyspng
+    from PIL.PngImagePlugin import PngImageFile
+
+    with PngImageFile(path) as header:
+        check_pixel_count(path, header.width * header.height)
+        if header.mode not in ("RGB", "RGBA"):
+            return Stored(np.asarray(header if header.mode != "P" else header.convert("RGB")))
+        info, before_pixels = header.info, header.tile[0][2]
+    data = path.read_bytes()
+    # A PNG may declare its encoding in four ways, which rank in this order.
+    if (at := data.find(b"\0\0\0\4cICP", 0, before_pixels)) >= 0:
+        gamma_encoded = data[at + 9] != _LINEAR_TRANSFER
+    elif profile := info.get("icc_profile"):
+        gamma_encoded = _has_gamma(profile)
+    else:
+        gamma_encoded = "srgb" in info or info.get("gamma", 1.0) < 0.9
+    return Stored(pyspng.load(data), gamma_encoded)
+
+
+def _read_tiff(path: Path) -> Stored:
+    import tifffile
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        check_pixel_count(path, page.size // min(page.samplesperpixel, 4))
+        if page.samplesperpixel == 1 and page.compression != 1:  # Pillow has LZW, which is OpenCV's default
+            with TiffImageFile(path) as picture:
+                return Stored(np.asarray(picture))
+        pixels, profile = page.asarray(), bytes(page.tags.valueof("InterColorProfile", b""))
+    return Stored(
+        np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, bool(profile) and _has_gamma(profile)
+    )
+
+
+def _has_gamma(profile: bytes) -> bool:
+    """What an ICC profile does to half of white: sRGB shows linear light of 128 as 188."""
+    from PIL import Image, ImageCms
+
+    grey = Image.new("RGB", (1, 1), (128, 128, 128))
+    try:
+        shown = ImageCms.profileToProfile(grey, io.BytesIO(profile), ImageCms.createProfile("sRGB"))
+    except ImageCms.PyCMSError:
+        return True
+    return abs(int(np.asarray(shown)[0, 0, 1]) - 188) > 6
+
+
+def _read_pgm(path: Path) -> Stored:
+    from PIL.PpmImagePlugin import PpmImageFile
+
+    with PpmImageFile(path) as picture:
+        check_pixel_count(path, picture.width * picture.height)
+        return Stored(np.asarray(picture))
+
+
+def _read_npy(path: Path) -> Stored:
+    array = np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+    check_pixel_count(
+        path, math.prod(array.shape[:2]) // (2 if array.itemsize == 1 and array.ndim < 3 else 1)
+    )
+    return Stored(array)
+
+
+def _read_npz(path: Path) -> Stored:
+    """The picture, beside which there may be small arrays of metadata."""
+    with zipfile.ZipFile(path) as archive:
+        *others, largest = sorted(archive.infolist(), key=lambda entry: entry.file_size)
+        if largest.file_size > MAX_FILE_BYTES:
+            raise InputError(f"{path} unpacks to over {MAX_FILE_BYTES >> 20} MiB: save one picture in it")
+        if others and others[-1].file_size > largest.file_size / 8:
+            raise InputError(f"{path} holds several large arrays: save the raw one alone, with numpy.save")
+        with archive.open(largest) as file:
+            return Stored(np.lib.format.read_array(file, allow_pickle=False))
+
+
+_READERS: dict[str, Callable[[Path], Stored]] = {
+    ".png": _read_png,
+    ".tif": _read_tiff,
+    ".tiff": _read_tiff,
+    ".pgm": _read_pgm,
+    ".npy": _read_npy,
+    ".npz": _read_npz,
+}
