@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from awb.control.advice import advice
 from awb.control.layers import Layers
 from awb.control.settings import Settings, checked_changes
 from awb.control.status import Source, State, Status
@@ -31,6 +32,7 @@ GAIN_LIMITS = (0.1, 15.9)  # what every Pi's ISP applies as asked
 _DEADBAND = 0.003  # a tenth of a degree: smaller moves are not worth a write
 _SETTLED = 0.015
 _FRAME_S = 1 / 30  # stands in for the gap between two frames when the clock is broken
+_ADVISE_S = 4.0  # between searches for a fault of the set-up, each of which costs more than an estimate
 _HELD = {
     Source.LOCK: (State.LOCKED, "the gains stay until they are unlocked"),
     Source.FIXED: (State.MANUAL, "the light was given, not measured"),
@@ -59,8 +61,7 @@ class Sighting(NamedTuple):
     stray_frames: int = 0
     pace_s: float | None = None
     elapsed_s: float = math.inf
-    confidence: float = 0.0
-    is_disputed: bool = False
+    belief: Belief | None = None
 
 
 class Controller:
@@ -132,6 +133,7 @@ class Controller:
         meter = Meter(self.estimator, metering)
         tracker = ReferenceTracker(meter.estimator) if metering.grey else Tracker(meter.estimator, memory)
         self._tracking: tuple[Meter, Tracker | ReferenceTracker] = meter, tracker
+        self._advice, self._advised_s = "", -math.inf
         self.sighting = Sighting(meter, self.estimator.no_estimate("no frame has been judged yet"))
 
     @property
@@ -168,11 +170,11 @@ class Controller:
         self._last_s = float(time_s)
         # The tracker watches through a hold too, so that it knows the light when the hold ends.
         pace_s = tracker.update(sample, elapsed_s, lux)
+        if tracker.view and not self._advised_s <= time_s < self._advised_s + _ADVISE_S:
+            self._advice, self._advised_s = advice(tracker.view, meter.estimator.sensor), time_s
         estimate = tracker.estimate or self.sighting.estimate
-        seen = tracker.problem, tracker.advice, tracker.infrared, tracker.gate.stray_frames
-        return Sighting(
-            meter, estimate, tracker.light, *seen, pace_s, elapsed_s, tracker.confidence, tracker.is_disputed
-        )
+        seen = tracker.problem, self._advice, tracker.infrared, tracker.gate.stray_frames
+        return Sighting(meter, estimate, tracker.light, *seen, pace_s, elapsed_s, tracker.belief)
 
     def steer(self, sighting: Sighting) -> Status:
         """The quick half of `update`."""
@@ -250,7 +252,7 @@ class Controller:
         elif abs(self._limited(seen.light) - self._published) > _SETTLED:
             pace = "slowly, as asked, " if self.settings.smoothing_s else ""
             state, reason = State.SETTLING, f"moving {pace}to a new estimate of the light"
-        elif seen.is_disputed:
+        elif seen.belief and seen.belief.is_disputed:
             state, reason = (
                 State.HOLDING,
                 "a plain subject hides much of the scene, so the light is as before it came",
@@ -274,6 +276,6 @@ class Controller:
             layer=decision.layer.origin,
             model=self.estimator.model_name,
             lagging=state is State.SETTLING and self.settings.smoothing_s is not None,
-            confidence=0.0 if seen.light is None else seen.confidence,
+            confidence=(seen.belief.light if seen.belief else seen.estimate).confidence,
         )
         return self.status

@@ -33,7 +33,7 @@ class SavedBelief(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, belief: Belief, basis: str) -> SavedBelief:
-        packed = msgspec.msgpack.encode(belief._replace(places=belief.places[:1]), enc_hook=_pack)
+        packed = msgspec.msgpack.encode(belief._replace(others=()), enc_hook=_pack)
         return cls(basis, packed, zlib.crc32(packed))
 
     def belief(self, basis: str) -> Belief | None:

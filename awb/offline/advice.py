@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from pathlib import Path
 
-from awb.control.tracking import oddities
+from awb.control.advice import advice
 from awb.control.tracking.view import BlockImage
 from awb.estimation.advice import on_estimated
 from awb.estimation.estimate import Estimate
@@ -29,9 +29,7 @@ class Advice:
         if not (estimate.problem or meter.metering.infrared):
             on_picture = ""
             if number < _FIRST_FILES or number % _THEN_EVERY == 0:
-                on_picture = oddities.advice(
-                    BlockImage.of(make_thumbnail(file.image, meter.sensor)), meter.sensor
-                )
+                on_picture = advice(BlockImage.of(make_thumbnail(file.image, meter.sensor)), meter.sensor)
             sentences.append(on_picture or on_estimated(estimate.gains, meter.sensor))
         for sentence in filter(None, sentences):
             self._first[sentence] = min(path, self._first.get(sentence, path))

@@ -43,7 +43,7 @@ class Series:
         if evidence:
             gap_s = _INTERVAL_S if time_s is None or self._time_s is None else abs(time_s - self._time_s)
             belief = self._belief.after(evidence, gap_s, gap_s) if self._belief else Belief.of(evidence)
-            self._shots.append(_Shot(self._count, belief.light, belief.moved, belief.places[0].before.hazard))
+            self._shots.append(_Shot(self._count, belief.light, belief.moved, belief.here.before.hazard))
             self._belief, self._time_s = belief, time_s
         self._count += 1
 

@@ -12,10 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.control.tracking.view import DEGREE, EDGE, SHOT, SLOPE, Blocks, U, V, colours, median
+from awb.control.tracking.view import DEGREE, EDGE, NOTICEABLE, SHOT, SLOPE, Blocks, U, V, colours, median
 from firmware_bridge.support.compiled import kernel
-
-NOTICEABLE = 0.3 * DEGREE
 
 _TOLERANCE = 0.6 * DEGREE  # by which an unchanged block's colour may differ, before noise
 _UNEVEN = 0.2  # the share of a change of lamp by which a coloured surface's change differs from grey's
@@ -25,6 +23,7 @@ _LOUDEST = 1.5e-4  # a colour's variance × its level, in a small sensor at 16×
 _FAINT = 200.0  # a SHOT: noise alone can make a fainter block come and go
 _FLAT = 0.15  # the worth of a block without an edge, beside one with: plain surfaces match by chance
 _FEW = 0.02  # of the blocks: fewer prove nothing
+_NEWS = 0.03  # of the blocks: more than noise alone makes differ
 _SOME = 0.3  # of the blocks and of their edges must move together, for the light to have moved them
 _ALIKE = 0.45  # of the scatter between unrelated views: less, and the camera has only been nudged
 
@@ -40,6 +39,11 @@ class Glance(NamedTuple):
     matching: float  # the share of the common blocks that match
     proof: float  # the same, counting kept edges for it and lost ones against
     texture: float  # the share of all edges that matching blocks kept
+
+    @property
+    def is_still(self) -> bool:
+        is_same = int(np.count_nonzero(self.differing)) < _NEWS * len(self.differing)
+        return is_same and abs(self.drift) < NOTICEABLE + 3 * self.error
 
 
 class Change(NamedTuple):

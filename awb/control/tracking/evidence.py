@@ -90,13 +90,6 @@ class Evidence(NamedTuple):
         colour, variance = Reading.of(estimate)
         return cls(view.blocks, Reading(colour, variance * max(_WELL_EXPOSED / max(view.level, 1e-6), 1)))
 
-    def repeats(self, older: Evidence) -> bool:
-        """Whether it says the same, but for noise."""
-        return (
-            abs(self.reading.colour - older.reading.colour) < DEGREE
-            and self.reading.variance > older.reading.variance / 2
-        )
-
     def share_against(self, older: Evidence, differing: NDArray[np.bool_]) -> float:
         """How far to believe this view of a place rather than an older one, from 0 to 1.
 

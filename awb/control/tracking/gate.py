@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from awb.control.tracking.comparison import NOTICEABLE
+from awb.control.tracking.view import NOTICEABLE
 
 CONFIRM_S = 0.06  # the third frame, at 30 fps
 SLOW_FRAME_S = 2.0  # frames this far apart are each believed: the next is too long to wait for
 _PATIENCE_S = 0.5  # with a picture that never holds still
-_INCOMPARABLE = complex(9, 9)
+_INCOMPARABLE = complex(9, 9)  # a jolt beyond any light's
+_ALIKE = 0.25  # the share of a jolt by which the next frame's may differ
 
 
 class Gate:
@@ -38,4 +39,4 @@ class Gate:
 
 
 def _alike(jolt: complex, other: complex) -> bool:
-    return abs(jolt - other) < NOTICEABLE + 0.25 * abs(other)
+    return abs(jolt - other) < NOTICEABLE + _ALIKE * abs(other)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-# Time constants.
-AT_ONCE_S, QUICKLY_S, SMOOTHLY_S, GENTLY_S = 0.0, 0.08, 0.3, 1.0
+from awb.control.tracking.view import NOTICEABLE
 
-_ARRIVED, _SMALL = 0.002, 0.012
+AT_ONCE_S, SMOOTHLY_S, GENTLY_S = 0.0, 0.3, 1.0  # time constants: for a lamp, a drift, and a second thought
+_FAINT_S = 1.5  # is added for a move too small to notice, which is likely to be noise
+_ARRIVED = NOTICEABLE / 6  # less than is worth sending to a camera
 
 
 class Glide:
@@ -19,8 +20,7 @@ class Glide:
         """A first-order lag, exact for a target that moved steadily, so that frame rate makes no difference."""
         lag_s = self.pace_s if time_constant_s is None else time_constant_s
         if lag_s is None:
-            # The smaller a move, the likelier that it is noise.
-            lag_s = SMOOTHLY_S * (1 + 5 / (1 + (abs(target - self.colour) / _SMALL) ** 2))
+            lag_s = SMOOTHLY_S + _FAINT_S / (1 + (abs(target - self.colour) / NOTICEABLE) ** 2)
         if lag_s == 0 or elapsed_s == math.inf:
             self.colour = target
         elif elapsed_s > 0:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 
-from awb.control.tracking.comparison import NOTICEABLE
 from awb.control.tracking.gate import Gate
 from awb.control.tracking.glide import AT_ONCE_S
-from awb.control.tracking.view import colour_of
+from awb.control.tracking.view import DEGREE, colour_of
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
 from firmware_bridge.frames.sample import Sample
@@ -16,7 +15,7 @@ from firmware_bridge.frames.sample import Sample
 class ReferenceTracker:
     """A Tracker's twin for samples of the patch alone. It obeys the patch, however odd its colour."""
 
-    advice, infrared, belief, confidence, is_disputed = "", False, None, 1.0, False
+    view, infrared, belief = None, False, None
 
     def __init__(self, estimator: Estimator) -> None:
         self.estimator, self.gate = estimator, Gate()
@@ -35,4 +34,4 @@ class ReferenceTracker:
             return None
         self.light = light
         self.gate.caught_up()
-        return AT_ONCE_S if jolt is None or abs(jolt) > 3 * NOTICEABLE else None
+        return AT_ONCE_S if jolt is None or abs(jolt) > DEGREE else None

@@ -19,6 +19,7 @@ Colours = NDArray[np.complex64]
 U, V, SLOPE, SHOT = range(4)
 
 DEGREE = 0.04  # about the distance between two lights that are one degree apart
+NOTICEABLE = 0.3 * DEGREE  # about the least change of colour that shows on a grey wall
 EDGE = 0.02  # the least slope that counts as texture
 
 _BLACK = 0.0025  # of white: below it, an error in the black level decides a channel

@@ -75,4 +75,4 @@ def test_no_history_keeps_the_light_from_a_confident_estimate_of_a_varied_view(s
         history.append(evidence(scene, random.choice([DAY, LAMP]), error, random.uniform(0.1, 0.99), n))
     belief = believed(*history, evidence(SCENE, confidence=0.9, seed=99), gap_s=random.choice([0.2, 600]))
     assert abs(belief.light.colour - DAY) < 3.5 * DEGREE
-    assert len(belief.places) < 6
+    assert len(belief.others) < 5
