@@ -20,6 +20,7 @@ from awb.stored.names import name_key
 from awb.validation import convert
 from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
+from firmware_bridge.support.addresses import Address
 from firmware_bridge.support.storage import check_size
 
 if TYPE_CHECKING:
@@ -154,12 +155,14 @@ class Config(ConfigFile, frozen=True, kw_only=True):
 
 
 def camera_key(source: str | int) -> str:
-    """One spelling for each camera: a Pi camera's number, "sim", or the full path of a replay.
+    """One spelling for each camera: a Pi camera's number, "sim", an address, or the full path of a replay.
 
     >>> camera_key(" 01"), camera_key("SIM")
     ('1', 'sim')
     """
     word = str(source).strip()
+    if "://" in word:
+        return str(Address.parse(word)).rstrip("/")
     if word.isdecimal():
         return str(int(word))
     return "sim" if word.lower() == "sim" else str(Path(word).expanduser().resolve())

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
-from firmware_bridge.cameras.settings import CameraSettings
+from firmware_bridge.cameras.settings import CameraSettings, StreamerName
 from firmware_bridge.errors import CameraError, InputError
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def open_camera(settings: CameraSettings, read_options: ReadOptions | None = None) -> OwnedCamera:
     """The camera, ready to start. `read_options` describe replayed files that don't describe themselves."""
     source = str(settings.source).strip()
+    if settings.streamer or "://" in source:
+        return _streamers_camera(settings)
     if source.isdecimal():
         try:
             from firmware_bridge.cameras.pi.owned import PiCamera
@@ -49,3 +51,27 @@ def open_camera(settings: CameraSettings, read_options: ReadOptions | None = Non
         frame_rate=settings.frame_rate or FRAME_RATE,
         picture_size=settings.size,
     )
+
+
+def _streamers_camera(settings: CameraSettings) -> OwnedCamera:
+    from firmware_bridge.cameras.streamers.camera import StreamerCamera
+    from firmware_bridge.cameras.streamers.programs import STREAMERS
+    from firmware_bridge.sensor import Sensor
+    from firmware_bridge.support.addresses import Address
+
+    if not (settings.streamer and "://" in str(settings.source)):
+        names = ", ".join(get_args(StreamerName))
+        raise InputError(
+            f"another program's camera needs both --camera http://HOST:PORT and --streamer: {names}"
+        )
+    if theirs := [
+        name for name in ("size", "frame_rate", "hflip", "vflip", "controls") if getattr(settings, name)
+    ]:
+        raise InputError(
+            f"{settings.streamer} sets the camera's {', '.join(theirs)}: change that there, not here"
+        )
+    if not (settings.tuning or settings.sensor):
+        raise InputError("a streamer does not say which module it has: add --sensor, such as --sensor imx708")
+    sensor = Sensor.from_tuning(settings.tuning) if settings.tuning else Sensor.named(settings.sensor)
+    address = Address.parse(str(settings.source))
+    return StreamerCamera(STREAMERS[settings.streamer](address), address, sensor)

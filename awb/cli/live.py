@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from firmware_bridge.cameras.interface import OwnedCamera
     from firmware_bridge.files.images import ReadOptions
 
-SETTLE_S = 3.0
-
 _METERING = ("region", "mask", "infrared")
 _OF_FILES = ("platform", "format", "stride", "black_level", "white_level")
 OF_CAMERAS = ("loop", "frame_rate", "hflip", "vflip")
@@ -127,7 +125,7 @@ def running_balance(args: argparse.Namespace) -> Iterator[Balance | RemoteBalanc
         Balance(camera, config, remember=False) as balance,
     ):
         camera.start()
-        wait_until_ready(camera, balance.statuses, SETTLE_S)
+        wait_until_ready(camera, balance.statuses, balance.pulse.settle_s)
         yield balance
 
 

@@ -12,11 +12,12 @@ import msgspec
 from awb.config import Config, read_config
 from awb.control.settings import Mode, Preset, Settings
 from awb.validation import convert
+from firmware_bridge.cameras.settings import StreamerName
 
 if TYPE_CHECKING:
     from firmware_bridge.files.images import ReadOptions
 
-_CAMERA_KEYS = ("source", "size", "frame_rate", "hflip", "vflip", "tuning", "sensor", "loop")
+_CAMERA_KEYS = ("source", "size", "frame_rate", "hflip", "vflip", "tuning", "sensor", "loop", "streamer")
 
 
 def numbers(example: str) -> Callable[[str], tuple[float, ...]]:
@@ -96,7 +97,13 @@ def add_camera(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("camera")
     add_config(group)
     group.add_argument(
-        "--camera", dest="source", metavar="WHICH", help="a Pi camera's number, sim, or a folder to replay"
+        "--camera",
+        dest="source",
+        metavar="WHICH",
+        help="a Pi camera's number, a streamer's address, sim, or a folder to replay",
+    )
+    group.add_argument(
+        "--streamer", choices=get_args(StreamerName), type=str.lower, help="the program at that address"
     )
     group.add_argument("--loop", action="store_true", default=None, help="replay the folder for ever")
     group.add_argument("--frame-rate", type=float, metavar="FPS")

@@ -51,7 +51,7 @@ def _delete(args: argparse.Namespace) -> None:
 
     if not (doomed := dict(saved_profiles(args.camera, args.delete))):
         raise InputError(f"there is no saved profile {args.delete!r}: see awb profiles")
-    prefix = "camera" if args.camera == "pi" else args.camera
+    prefix = ("camera", "streamer") if args.camera == "pi" else args.camera
     paths = [Path(entry.config) for entry in running() if entry.config and entry.name.startswith(prefix)]
     if args.camera == "pi":
         paths += [path for folder in config_folders() for path in folder.glob("[0-9]*.toml")]

@@ -15,6 +15,7 @@ from awb.cli.output import print_error, print_failure, print_json
 from awb.config import Config
 from awb.control.settings import Settings
 from awb.control.status import State
+from awb.live.pulse import Pulse
 from firmware_bridge.colour import Gains
 from firmware_bridge.support.storage import write_atomically
 
@@ -39,9 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout",
         type=live.seconds,
-        default=5.0,
         metavar="S",
-        help="the longest wait for exposure and colour to settle (default: 5)",
+        help="the longest wait for exposure and colour to settle (default: 5; 20 with a streamer)",
     )
     options.add_json(parser)
     for add in (options.add_camera, live.add_controls, options.add_sensor, options.add_modes):
@@ -53,6 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     config = live.camera_config(args)
     client = live.service_of(config)
+    args.timeout = Pulse(config.camera).settle_s if args.timeout is None else args.timeout
     if client:
         live.refuse_beside(client, args, config)
     gains, status = _through_service(args, client) if client else _with_camera(args, config)
@@ -77,7 +78,6 @@ def _through_service(args: argparse.Namespace, client: Client) -> Taken:
 
 
 def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
-    from awb.live.pulse import Pulse
     from awb.live.waiting import wait_until_ready
     from firmware_bridge.frames.rendering import save_picture
 

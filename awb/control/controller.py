@@ -82,6 +82,9 @@ class Controller:
         self.layers = Layers()
         self.decision = self.layers.decide()
         self.basis = Basis.NOTHING
+        self.glides = (
+            True  # not for a camera that takes a write every second or so, and would only fall behind
+        )
         self._last_s: float | None = None
         self._first_gap_s = math.inf
         self.start_tracking(Metering())
@@ -188,6 +191,8 @@ class Controller:
             glide.pace_s, elapsed_s, smoothing_s = AT_ONCE_S, math.inf, None
         elif self.basis is Basis.MEMORY:
             glide.pace_s, elapsed_s = AT_ONCE_S, self._first_gap_s if smoothing_s else math.inf
+        elif not self.glides:
+            glide.pace_s = AT_ONCE_S
         elif sighting.pace_s is not None:
             glide.pace_s = sighting.pace_s
         colour = glide.advance(self._limited(sighting.light), elapsed_s, smoothing_s)

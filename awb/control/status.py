@@ -74,7 +74,7 @@ class Status(NamedTuple):
     @property
     def is_worth_waiting(self) -> bool:
         """Whether a picture would be better in a moment. A deliberate lag is not waited out."""
-        if self.state in (State.HOLDING, State.YIELDED, State.STOPPED):
+        if self.state in (State.HOLDING, State.YIELDED, State.STALLED, State.STOPPED):
             return False
         return not (self.is_settled or (self.lagging and self.applied))
 

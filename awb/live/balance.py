@@ -6,7 +6,6 @@ import atexit
 import logging
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from os import PathLike, fspath
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -17,7 +16,6 @@ from awb.control.controller import Basis
 from awb.control.status import Source, State, Status
 from awb.estimation.estimate import Estimate
 from awb.estimation.metering import Meter
-from awb.live.delivery import Delivery
 from awb.live.loop import Loop, Sampled
 from awb.live.pulse import Pulse
 from awb.live.warm_up import warm_up
@@ -105,8 +103,8 @@ class Balance(Loop):
             self._controller.estimator, self._controller.layers.changed(changes).decide().settings.metering
         )
         capture = self.next_capture(timeout_s)
-        assert capture.raw
-        return meter.measure(capture.raw, capture.lux)
+        assert capture.frame
+        return meter.measure(capture.frame, capture.lux)
 
     def balance_on(self, grey: Sequence[float], timeout_s: float | None = None) -> Status:
         """Measure a neutral patch (left, top, width, height, as fractions), and hold its gains until `unlock`."""
@@ -131,7 +129,7 @@ class Balance(Loop):
             capture = answer.get(timeout=timeout_s)
         except Empty:
             raise CameraError(f"no frame came in {timeout_s:g} s: is the camera started?") from None
-        if capture.raw is None:
+        if capture.frame is None:
             raise CameraError(capture.problem)
         return capture
 
@@ -140,7 +138,8 @@ class Balance(Loop):
         self.camera.leave(restore_stock_awb=False)
         self.pulse.expect_first_frame()
         with self._lock:
-            self.camera, self._delivery = camera, Delivery(camera)
+            self.camera = camera
+            self._delivery.start_again(camera)
         if not self._has_stopped:
             super().start()
 
@@ -149,19 +148,20 @@ class Balance(Loop):
         self._worker.join()
         with self._lock:
             self._controller.start_tracking(self.settings.metering)
-            self._fault, self._latest, self._delivery = None, None, Delivery(self.camera)
+            self._fault = self._latest = None
+            self._delivery.start_again(self.camera)
         self.pulse.expect_first_frame()
         self.start()
 
     def on_frame(self, capture: Capture) -> None:
         """Only samples. If the worker is behind, it will skip to this frame."""
         self.pulse.beat()
+        if capture.is_blank:
+            return
         self._latest = self._sample(capture)
         self._arrived.set()
         if not self._requests.empty():
-            copy = replace(
-                capture, raw=capture.raw and replace(capture.raw, buffer=capture.raw.buffer.copy())
-            )
+            copy = capture.kept()
             while not self._requests.empty():
                 self._requests.get().put(copy)
 

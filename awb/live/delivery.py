@@ -8,12 +8,13 @@ from firmware_bridge.colour import Gains
 _RESEND_FRAMES = 4  # harmless if the first is merely late, since the latest value wins
 _IGNORED_FRAMES = 60
 _UNREPORTED_FRAMES = 10  # the longest delay, for a camera whose metadata lacks its gains
-_EXACT, _CLOSE = 0.0025, 0.015
+_EXACT, _SLACK, _CLOSE = 0.0025, 0.008, 0.015
 
 
 class Delivery:
-    def __init__(self, camera: Camera) -> None:
-        self._camera = camera
+    def __init__(self, camera: Camera, *, is_costly: bool = False) -> None:
+        """Where a write `is_costly`, tracked gains are sent only once they have moved visibly."""
+        self._camera, self._slack = camera, _SLACK * is_costly
         self._wanted: Gains | None = None
         self._applied: Gains | None = None
         self._since_sent = self._since_close = 0
@@ -29,13 +30,25 @@ class Delivery:
     def ignored(self) -> bool:
         return self._since_close > _IGNORED_FRAMES
 
-    def want(self, gains: Gains | None) -> None:
+    def want(self, gains: Gains | None, exactly: bool = True) -> None:
         """None leaves the camera alone."""
+        if (
+            self._slack
+            and gains
+            and self._wanted
+            and not exactly
+            and _within(gains, self._wanted, self._slack)
+        ):
+            return
         if gains != self._wanted:
             if not (gains and self._wanted and _within(gains, self._wanted, _CLOSE)):
                 self._since_close = 0
             self._wanted = gains
             self._send()
+
+    def start_again(self, camera: Camera) -> None:
+        """The camera has forgotten what it was sent."""
+        self._camera, self._wanted, self._applied = camera, None, None
 
     def observe(self, applied: Gains | None) -> None:
         """Call for every frame, with the gains in its metadata."""

@@ -32,6 +32,7 @@ from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
+from firmware_bridge.frames.finished import Look
 from firmware_bridge.frames.sample import Sample, Thumbnail
 from firmware_bridge.region import WHOLE, Region
 
@@ -47,6 +48,7 @@ class Sampled(NamedTuple):
     whole: Sample | None = None
     metered: Sample | None = None
     area: Region = WHOLE
+    look: Look | None = None  # of a finished picture
 
 
 class Loop:
@@ -72,13 +74,15 @@ class Loop:
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
         self._lock, self._stepping = threading.RLock(), threading.RLock()  # over the gains; over the tracker
         self._warn = LogOnce()
+        self._look = Look()
         self._lux: float | None = None
         self._brightness: float | None = None
         self._controller = Controller(Estimator(self.sensor, config.model), None, camera.gain_limits)
+        self._controller.glides = not config.camera.streamer
         self._keeper = StateKeeper(camera.identity, self._controller, config.model, remember)
         self._switcher = Switcher(camera.identity, self.profiles, config, self._keeper.night)
         self.scenes = self._switcher.scenes
-        self._delivery = Delivery(camera)
+        self._delivery = Delivery(camera, is_costly=bool(config.camera.streamer))
         self._fault: tuple[State, str] | None = (
             None  # of the frames or of ourselves; it hides the controller's state
         )
@@ -178,7 +182,8 @@ class Loop:
         self._refresh()
 
     def on_frame(self, capture: Capture) -> None:
-        self._step(self._sample(capture))
+        if not capture.is_blank:
+            self._step(self._sample(capture))
 
     def on_override(self, gains: Gains | None) -> None:
         if not self._has_stopped:
@@ -244,17 +249,24 @@ class Loop:
             self._choices.note(lambda: (self._controller.layers, self._switcher.chosen), self._options_hold)
 
     def _sample(self, capture: Capture) -> Sampled:
-        if (raw := capture.raw) is None:
+        if (raw := capture.frame) is None:
             return Sampled(capture)
         whole, area = raw.sample(self.sensor), self.settings.metering.area
         metered = whole if area is WHOLE else raw.sample(self.sensor, area)
-        return Sampled(Capture(capture.time_s, None, capture.gains, capture.lux), whole, metered, area)
+        look = capture.finished and capture.finished.look
+        return Sampled(Capture(capture.time_s, None, capture.gains, capture.lux), whole, metered, area, look)
 
     def _step(self, frame: Sampled) -> None:
         capture, controller, sighting = frame.capture, self._controller, None
         with self._stepping:
             if self._has_stopped:
                 return
+            if (
+                frame.look and frame.look != self._look
+            ):  # earlier pictures were misread, so what was learned of them is wrong
+                with self._lock:
+                    self._look = frame.look
+                    controller.start_tracking(self.settings.metering)
             if frame.whole and frame.metered:
                 whole = frame.whole.shaded(self.sensor)
                 if (
@@ -275,6 +287,8 @@ class Loop:
                 self._note_applied(capture.gains)
                 if sighting:
                     controller.steer(sighting)
+                elif capture.is_lost:
+                    self._fault = State.STALLED, capture.problem
                 elif not (frame.whole or controller.is_held):
                     self._go_without(capture.problem)
                 self._follow_profile()
@@ -316,7 +330,7 @@ class Loop:
         controller = self._controller
         ours = controller.basis is not Basis.NOTHING and controller.decision.source is not Source.APPLICATION
         is_early = controller.basis is Basis.MEMORY and self._is_running and self.thumbnail is None
-        self._delivery.want(controller.status.gains if ours and not is_early else None)
+        self._delivery.want(controller.status.gains if ours and not is_early else None, controller.is_held)
 
     def _publish(self) -> None:
         self.statuses.publish(status := self._status())

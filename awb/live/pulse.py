@@ -8,6 +8,7 @@ from firmware_bridge.cameras.settings import CameraSettings
 
 SETTLE_S = 5.0  # for exposure and colour
 STALL_S = 2.0  # or five frame times, if that is longer
+_STREAMER_FRAME_S = 2.0  # between key frames
 _HIDDEN_FRAMES = 10  # libcamera keeps back the first few, while auto exposure finds its level
 
 
@@ -16,6 +17,7 @@ class Pulse:
 
     def __init__(self, settings: CameraSettings) -> None:
         self.glance_s = STALL_S / 4  # how often to ask
+        self.settle_s = 4 * SETTLE_S if settings.streamer else SETTLE_S  # its pictures show new gains late
         self._asked_s, self._seen_s = frame_time_s(settings), 0.0
         self.expect_first_frame()
 
@@ -56,6 +58,8 @@ def frame_time_s(settings: CameraSettings) -> float:
         values = value if isinstance(value, list | tuple) else [value]
         return [number for number in values if isinstance(number, int | float) and number > 0]
 
+    if settings.streamer:
+        return _STREAMER_FRAME_S
     rates = [settings.frame_rate or 30.0, *numbers("FrameRate")]
     return max(
         [1 / min(rates), *(us / 1e6 for us in numbers("ExposureTime") + numbers("FrameDurationLimits"))]

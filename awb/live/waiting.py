@@ -5,13 +5,12 @@ from __future__ import annotations
 import time
 
 from awb.live.events import StatusStream
-from awb.live.pulse import SETTLE_S
 from firmware_bridge.cameras.interface import OwnedCamera
 
 _GLANCE_S = 0.02  # auto exposure announces nothing
 
 
-def wait_until_ready(camera: OwnedCamera, statuses: StatusStream | None, timeout_s: float = SETTLE_S) -> None:
+def wait_until_ready(camera: OwnedCamera, statuses: StatusStream | None, timeout_s: float) -> None:
     """Until exposure and colour have settled, or the picture proves impossible to judge."""
     deadline_s = time.monotonic() + timeout_s
     while not (camera.exposure_settled or camera.finished) and time.monotonic() < deadline_s:

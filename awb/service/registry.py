@@ -54,7 +54,7 @@ class Claim:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 self._lock = _locked(self._path, 5 * _GLANCE_S)
             except Timeout:
-                if not self._source.isdecimal():
+                if not (self._source.isdecimal() or "://" in self._source):
                     continue
                 raise CameraError(
                     f"camera {self._source} is busy, since awb run already has it: see awb status"
@@ -119,7 +119,8 @@ def _locked(path: Path, timeout_s: float) -> BaseFileLock:
 def _name(source: str) -> str:
     if source.isdecimal():
         return f"camera{source}"
-    return source if source == "sim" else f"replay-{hashlib.sha256(source.encode()).hexdigest()[:8]}"
+    kind = "streamer" if "://" in source else "replay"
+    return source if source == "sim" else f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:8]}"
 
 
 def _folder() -> Path:

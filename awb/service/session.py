@@ -99,6 +99,8 @@ class Session:
                 self._lose("the camera sends no frames: check its cable; still trying")
         elif pulse.has_stalled(_STALL_MARGIN):
             self._lose("the camera stopped sending frames: check its cable; reopening it")
+        elif state is State.STALLED and self.config.camera.streamer:
+            self._report(self.balance.status.reason)
         else:
             if self._fault:
                 _log.warning("the camera is back")

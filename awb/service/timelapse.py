@@ -129,7 +129,9 @@ class Timelapse:
         interval_s, due_s = self.settings.interval_s, None
         while not self._closed.is_set():
             if due_s is None or not self._session.camera.exposure_settled:
-                wait_until_ready(self._session.camera, self._session.balance.statuses)
+                wait_until_ready(
+                    self._session.camera, self._session.balance.statuses, self._session.balance.pulse.settle_s
+                )
             due_s = due_s or time.monotonic()
             try:
                 self._shoot()

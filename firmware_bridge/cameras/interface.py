@@ -1,15 +1,17 @@
-"""The one interface to the Pi camera, the simulator and replayed files."""
+"""The one interface to the Pi camera, another program's, the simulator and replayed files."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firmware_bridge.colour import Gains
+from firmware_bridge.frames.finished import FinishedFrame
+from firmware_bridge.frames.interface import Frame
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.video.outputs import Output
@@ -32,7 +34,22 @@ class Capture:
     raw: RawFrame | None  # its buffer is valid only until the listener returns
     gains: Gains | None = None  # what the ISP applied to this frame
     lux: float | None = None
-    problem: str = ""  # the cause and the cure, when `raw` is None
+    problem: str = ""  # the cause and the cure, when there is no frame
+    is_lost: bool = False  # the camera itself is away, and is being waited for
+    finished: FinishedFrame | None = None  # in place of `raw`, from a camera that another program owns
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.raw or self.finished
+
+    @property
+    def is_blank(self) -> bool:
+        """Only a sign of life."""
+        return not (self.frame or self.problem)
+
+    def kept(self) -> Capture:
+        """A copy that outlasts the camera's buffer."""
+        return replace(self, raw=self.raw and replace(self.raw, buffer=self.raw.buffer.copy()))
 
 
 @dataclass(frozen=True)

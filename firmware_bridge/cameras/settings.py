@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -11,9 +11,13 @@ from firmware_bridge.errors import InputError
 
 MIN_SIDE, MAX_SIDE = 64, 16384
 
+StreamerName = Literal["camera-streamer", "mediamtx", "motion", "spyglass"]
+
 
 class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    source: str | int = "0"  # a Pi camera's number, "sim", or a folder or file to replay
+    source: str | int = (
+        "0"  # a Pi camera's number, "sim", a folder or file to replay, or a streamer's address
+    )
     size: tuple[int, int] | None = None  # of pictures and video
     frame_rate: float | None = None
     hflip: bool = False
@@ -23,6 +27,7 @@ class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     sensor: str | None = None  # or the name of a tuning, such as "imx219_noir"
     loop: bool = False  # whether a replay starts again at its end
     still: bool = False  # full resolution and long exposures, rather than video
+    streamer: StreamerName | None = None  # the program that owns the camera
 
     def __post_init__(self) -> None:
         if self.size and not all(MIN_SIDE <= side <= MAX_SIDE and side % 2 == 0 for side in self.size):

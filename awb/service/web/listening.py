@@ -11,6 +11,7 @@ from awb.config import WebSettings, camera_key
 from firmware_bridge.errors import InputError
 
 FIRST_PORT = 8080  # mjpg-streamer's, where printer software looks for its first camera
+_BESIDE_A_STREAMER = 8180  # it may be away as we start, and must find its own port free
 _LOOPBACKS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # the way to a server that listens everywhere
 _SEND_BUFFER_BYTES = 128 << 10  # a slow viewer should skip pictures, not watch old ones
 
@@ -19,6 +20,7 @@ class Listening:
     def __init__(self, settings: WebSettings, source: str | int) -> None:
         key = camera_key(source)
         usual = min(FIRST_PORT + int(key), 65535) if key.isdecimal() else FIRST_PORT
+        usual = _BESIDE_A_STREAMER if "://" in key else usual
         try:
             self.sockets = _bound(settings, usual)
         except (OSError, UnicodeError) as error:
