@@ -6,6 +6,7 @@ umask 022
 DEPLOY=$(dirname "$(realpath "$0")")
 SOURCE=$(dirname "$DEPLOY")
 PYTHON=/usr/bin/python3 # the one that apt's picamera2 is for
+OLDEST_PICAMERA2=0.3.31
 PROGRAM=/opt/pi-awb
 CONFIG=/etc/pi-awb
 STATE=/var/lib/pi-awb
@@ -53,6 +54,16 @@ install_packages() {
     fi
     "$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "$("$PYTHON" --version) is too old: install Raspberry Pi OS Bookworm or later"
+    check_picamera2
+}
+
+picamera2_version() { dpkg-query --show --showformat '${source:Upstream-Version}' python3-picamera2; }
+
+# Upgrading it brings a new libcamera, which should match the kernel, so that is left to a full upgrade.
+check_picamera2() {
+    dpkg --compare-versions "$(picamera2_version)" ge "$OLDEST_PICAMERA2" ||
+        fail "picamera2 $(picamera2_version) is too old: get $OLDEST_PICAMERA2 or later," \
+            "with sudo apt update && sudo apt full-upgrade, then run this again"
 }
 
 # Changes whenever the venv would come out differently.

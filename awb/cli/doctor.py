@@ -45,6 +45,7 @@ def _examine(args: argparse.Namespace) -> Iterator[Finding]:
     yield from guarded("storage", system.check_storage())
     yield from (versions := list(guarded("versions", system.check_versions())))
     if versions[-1].verdict == "ok":
+        yield from system.check_picamera2()
         yield from guarded("kernels", system.check_kernels())
         yield from guarded("configuration", _examine_camera(args))
 

@@ -21,6 +21,7 @@ from awb.estimation.estimator import Estimator
 from awb.estimation.thumbnail import sample
 from awb.live.pulse import SETTLE_S, Pulse
 from firmware_bridge.cameras.interface import Capture, OwnedCamera, Picture
+from firmware_bridge.cameras.pi.lift import USUAL_LIFT
 from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.frames.rendering import save_picture
 from firmware_bridge.opening import open_camera
@@ -59,11 +60,14 @@ def _check_frames(
     black = f"{max(raw.black_levels):g}" if raw.black_levels else "not reported"
     yield Finding("raw format", "ok", f"{raw.format}, {raw.size[0]}×{raw.size[1]}, black level {black}")
 
+    if camera.identity.kind == "pi":
+        yield _shading(camera.sensor, raw.lift)
+
     status = Controller(estimator, config.settings, camera.gain_limits).update(
         raw, capture.time_s, capture.lux
     )
     yield _light(status, capture)
-    yield _timing(probe, estimator, capture)
+    yield _timing(probe, estimator, capture, list(getattr(camera, "callback_s", probe.sampling_s)))
     yield from guarded("closed loop", _check_loop(probe))
     if compare:
         yield from guarded("comparison", _compare(camera, probe, stock, status.gains, compare))
@@ -87,6 +91,19 @@ def _tuning(sensor: Sensor, is_real: bool) -> Finding:
     )
 
 
+def _shading(sensor: Sensor, lift: tuple[float, float]) -> Finding:
+    if not (sensor.tuning and sensor.tuning.alsc.adaptive):
+        found = "adaptive shading is off, so it adds no cast; in your own programs, its cast is measured"
+        return Finding("shading", "ok", found)
+    red, blue = (f"{100 * (factor - 1):.1f}%" for factor in lift)
+    if lift == USUAL_LIFT:
+        found = f"adaptive shading is taken to lift red by {red} and blue by {blue}"
+        return Finding("shading", "warning", f"{found}: put white paper in view, so that it can be measured")
+    return Finding(
+        "shading", "ok", f"adaptive shading lifts red by {red} and blue by {blue}, which the gains allow for"
+    )
+
+
 def _light(status: Status, capture: Capture) -> Finding:
     if trouble := status.estimate.problem or status.advice:
         return Finding("light", "warning", trouble)
@@ -97,9 +114,10 @@ def _light(status: Status, capture: Capture) -> Finding:
     return Finding("light", "ok", found)
 
 
-def _timing(probe: Probe, estimator: Estimator, capture: Capture) -> Finding:
+def _timing(probe: Probe, estimator: Estimator, capture: Capture, callbacks_s: list[float]) -> Finding:
+    """A Pi camera times its whole callback. Any other has none but our sampling."""
     assert capture.raw
-    frame_s, callback_s = median(np.diff(probe.times_s)), median(probe.sampling_s)
+    frame_s, callback_s = median(np.diff(probe.times_s)), median(callbacks_s)
     view, start_s = sample(capture.raw, estimator.sensor), time.perf_counter()
     estimator.estimate(view, capture.lux)
     estimate_s = time.perf_counter() - start_s

@@ -13,6 +13,8 @@ from pathlib import Path
 
 from awb.doctor.findings import Finding
 from awb.stored.folders import SHARED_FOLDER, state_folder
+from firmware_bridge.cameras.pi.versions import TO_RECORD, require_picamera2
+from firmware_bridge.errors import CameraError
 
 JOIN_VIDEO = "run sudo usermod -aG video $USER, and log in again"
 
@@ -33,6 +35,11 @@ def check_system() -> Iterator[Finding]:
 
 def check_versions() -> Iterator[Finding]:
     versions = {"pi-awb": metadata.version("pi-awb"), "Python": platform.python_version()}
+    with suppress(metadata.PackageNotFoundError):  # its import would end this process
+        if metadata.version("onnxruntime") == "1.21.0":
+            cure = "run deploy/install.sh again, or pip install 'onnxruntime!=1.21.0'"
+            yield Finding("versions", "failed", f"ONNX Runtime 1.21.0 crashes a Pi 4: {cure}")
+            return
     for name in _LIBRARIES:
         try:
             versions[name] = import_module(name).__version__
@@ -42,6 +49,14 @@ def check_versions() -> Iterator[Finding]:
     with suppress(metadata.PackageNotFoundError):  # the camera's check says what to do about that
         versions["picamera2"] = metadata.version("picamera2")
     yield Finding("versions", "ok", ", ".join(map(" ".join, versions.items())))
+
+
+def check_picamera2() -> Iterator[Finding]:
+    """Finds only a fault."""
+    try:
+        require_picamera2(TO_RECORD, "for pi-awb")
+    except CameraError as error:
+        yield Finding("picamera2", "failed", str(error))
 
 
 def check_storage() -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from awb.config import Config, read_config
+from firmware_bridge.cameras.pi.versions import TO_RECORD
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -56,5 +57,17 @@ def test_the_lines_that_the_example_offers_work(tmp_path):
     text = re.sub(r"^# (?=\w+ = |\[)", "", (DEPLOY / "example.toml").read_text(), flags=re.MULTILINE)
     (tmp_path / "0.toml").write_text(text)
     config = read_config(tmp_path / "0.toml")
-    assert (config.camera.size, config.balance.mode) == ((1920, 1080), "timelapse")
+    assert (config.camera.size, config.settings.mode) == ((1920, 1080), "timelapse")
     assert config.timelapse.folder == "/srv/pi-awb/timelapse"
+
+
+@pytest.mark.parametrize(("version", "status"), [("0.3.30", 1), (TO_RECORD, 0), ("0.4.0", 0)])
+def test_the_installer_names_a_picamera2_that_is_too_old(version, status):
+    if not shutil.which("dpkg"):
+        pytest.skip("needs dpkg")
+    functions = (DEPLOY / "install.sh").read_text().removesuffix('main "$@"\n')
+    result = run_tool(
+        "bash", "-c", f"{functions}\npicamera2_version() {{ echo {version}; }}\ncheck_picamera2"
+    )
+    assert result.returncode == status
+    assert (f"picamera2 {version} is too old: get {TO_RECORD}" in result.stderr) == bool(status)

@@ -24,6 +24,11 @@ def plug_in(platform, *modules):
     manager.platform, manager.modules, manager._current = platform, list(modules), lambda: None
     picamera2.Picamera2._cm._cms = None
     picamera2.Picamera2.platform = picamera2.platform._platform = picamera2.Platform[platform.upper()]
+
+    from tests.libcamera_stand_in.encoders import ENCODERS
+
+    for module in (picamera2.encoders, picamera2.picamera2):
+        module.H264Encoder, module.MJPEGEncoder = ENCODERS[platform]
     return picamera2
 
 
@@ -46,14 +51,11 @@ def _install():
             sys.modules.update({name: MagicMock() for name in names})
 
     import picamera2
-    from picamera2 import encoders
     from picamera2.allocators import dmaallocator
 
-    # The kernel's part: DMA buffers, and the Pi 4's hardware encoders.
+    # The kernel's part: DMA buffers.
     dmaallocator.DmaHeap = _MemoryHeap
     dmaallocator.fcntl = SimpleNamespace(ioctl=lambda *_: 0)
-    for module in (encoders, picamera2.picamera2):
-        module.H264Encoder, module.MJPEGEncoder = encoders.LibavH264Encoder, encoders.LibavMjpegEncoder
     return picamera2
 
 

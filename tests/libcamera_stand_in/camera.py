@@ -16,7 +16,7 @@ from tests.libcamera_stand_in.pipeline import Pipeline
 class CameraManager:
     """Like the real one, it lives while someone holds it, and finds cameras and tunings when it starts."""
 
-    version = "stand-in"
+    version = "v0.7.1 (stand-in)"
     platform = "pisp"
     modules: ClassVar[list] = []
     _current = staticmethod(lambda: None)
@@ -32,7 +32,7 @@ class CameraManager:
         weakref.finalize(self, os.close, self.event_fd).atexit = False
         self._ready = deque()
         self.cameras = [
-            Camera(module, port, self.platform, self._ready, self.event_fd)
+            Camera(module, port, self.platform, self._ready, self.event_fd, self.version)
             for port, module in enumerate(self.modules)
         ]
 
@@ -43,11 +43,11 @@ class CameraManager:
 
 
 class Camera:
-    def __init__(self, module, port, platform, ready, event_fd):
+    def __init__(self, module, port, platform, ready, event_fd, version):
         self._module, self._platform, self._ready, self._event_fd = module, platform, ready, event_fd
         bus = "usb" if module.kind == "usb" else "i2c"
         self.id = f"/base/{platform}/{bus}@{9 - port}/{module.model.split('_')[0]}@1a"
-        self.pipeline = Pipeline(module, platform, os.environ.get("LIBCAMERA_RPI_TUNING_FILE"))
+        self.pipeline = Pipeline(module, platform, os.environ.get("LIBCAMERA_RPI_TUNING_FILE"), version)
         self._mode = module.chip.modes[-1]
         self._queue, self._changed, self._thread = deque(), threading.Condition(), None
 
@@ -143,6 +143,8 @@ class Camera:
                 if not self._running:
                     return
                 if self._module.stalled:
+                    continue
+                if self.pipeline.drops_frame():
                     continue
                 request = self._queue.popleft()
             self.pipeline.fill(request)

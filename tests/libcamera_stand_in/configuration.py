@@ -52,8 +52,13 @@ class CameraConfiguration:
         return next((mode for mode in modes if mode[:2] == chosen), modes[-1])
 
     @property
+    def flips(self):
+        """The application's, which are all that libcamera's algorithms hear of."""
+        return _FLIPS[self.orientation]
+
+    @property
     def sensor_flips(self):
-        return tuple(flip != (self._module.chip.rotation == 180) for flip in _FLIPS[self.orientation])
+        return tuple(flip != (self._module.chip.rotation == 180) for flip in self.flips)
 
     @property
     def order(self):

@@ -74,6 +74,7 @@ class Module:
     light: object = "tungsten"  # as Studio.view takes them
     scene: object = "temple"  # it has a grey card
     world: object = None  # from seconds to a View; takes the place of scene and light
+    lift: tuple = (1.017, 1.012)  # of red and blue, while the tuning's shading is adaptive
     busy: bool = False  # another process has it
     stalled: bool = False
     extra_delay_frames: int = 0  # before colour controls apply, beyond picamera2's own queue

@@ -9,12 +9,11 @@ from dataclasses import astuple, replace
 from functools import cache, lru_cache
 
 import numpy as np
-from PIL import Image
 
-from firmware_bridge.colour import Gains
+from firmware_bridge.colour import Gains, Illuminant
 from firmware_bridge.frames.formats import RUN_BYTES, RUN_PIXELS
 from firmware_bridge.region import Region
-from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor import Sensor, lookup
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.isp import VirtualIsp
 from firmware_bridge.simulator.scenes import Studio
@@ -22,12 +21,15 @@ from tests.libcamera_stand_in.api import Rectangle, StreamRole, controls
 from tests.libcamera_stand_in.configuration import PIXEL_BYTES
 
 _SIMULATED_SIZE = (512, 192)
-_PICTURE_SIZE = (128, 96)
+_PICTURE_SIZE = (160, 96)  # any narrower would be made from only some of the pixels, and be a little off
 _COLOUR_CONTROLS = ("AwbEnable", "ColourGains", "ColourTemperature")
 _AE_FRAMES = 3
 _SHORT, _LONG = 1, 3
 
-named_sensor = cache(Sensor.named)
+
+@cache
+def named_sensor(name, platform):
+    return Sensor.tuned(name, lookup.built_in(name, platform), f"built-in profile {platform}/{name}")
 
 
 @lru_cache(maxsize=32)
@@ -35,14 +37,10 @@ def lit_scene(sensor, scene, light):
     return Studio(sensor).view(scene, light, card=True)
 
 
-@lru_cache(maxsize=2)
-def _upside_down(view):
-    return replace(view, image=view.image[::-1, ::-1].copy())
-
-
 class Pipeline:
-    def __init__(self, module, platform, tuning_file):
-        self._module = module
+    def __init__(self, module, platform, tuning_file, version):
+        self._module, self._is_bookworm = module, version.startswith("v0.5")
+        tuning_file = tuning_file or lookup.installed_tuning(module.announced, platform)
         self.sensor = (
             Sensor.from_tuning(tuning_file) if tuning_file else named_sensor(module.announced, platform)
         )
@@ -50,6 +48,7 @@ class Pipeline:
         self.isp, self._imager = VirtualIsp(self.sensor), Imager(self._optics)
         self._settings, self._late = {}, deque()
         self.frames, self.time_s = 0, 0.0
+        self.dropped, self._to_drop = 0, None  # frames that the first start keeps back
 
     @property
     def view(self):
@@ -57,6 +56,15 @@ class Pipeline:
         return (
             module.world(self.time_s) if module.world else lit_scene(self._optics, module.scene, module.light)
         )
+
+    @property
+    def lift(self):
+        return self._module.lift if self.sensor.tuning.alsc.adaptive else (1.0, 1.0)
+
+    @property
+    def light(self):
+        """As it reaches the colour gains, which must cancel the shading's lift as well."""
+        return Illuminant.from_rgb(np.multiply(self.view.light, (self.lift[0], 1, self.lift[1])))
 
     def configure(self, configuration):
         self._configuration = configuration
@@ -70,6 +78,20 @@ class Pipeline:
     def start(self, sent):
         self._late.clear()
         self._apply(sent)
+        if self._to_drop is None:
+            is_fixed = self._settings.get("ExposureTime") and self._settings.get("AnalogueGain")
+            self._to_drop = 7 if not is_fixed else 4 if self.isp.automatic else 0
+        else:
+            self._to_drop = 0
+
+    def drops_frame(self):
+        if not self._to_drop:
+            return False
+        self._to_drop, self.dropped = self._to_drop - 1, self.dropped + 1
+        self.time_s += self.frame_duration_us / 1e6
+        if not self._to_drop:  # the stock white balance has had them to look at
+            self.isp.process(self._imager.expose(self.view, self._mode()), self.view.lux)
+        return True
 
     @property
     def frame_duration_us(self):
@@ -82,26 +104,26 @@ class Pipeline:
         self.frames += 1
         self.time_s += self.frame_duration_us / 1e6
         view, hdr_channel = self.view, 0
-        if self._module.chip.rotation == 180:
-            view = _upside_down(view)
         if self._settings.get("HdrMode") in (1, 2):
             hdr_channel = (_SHORT, _LONG)[self.frames % 2]
             view = replace(view, exposure=view.exposure * (0.5 if hdr_channel == _SHORT else 4))
         raw, kelvin = self._imager.expose(view, self._mode()), self.isp.temperature_k
         gains = self.isp.process(raw, view.lux)
+        lifted = replace(raw, lift=self.lift)
+        is_binned = self._module.model.startswith("imx708") and self._configuration.mode.size[0] <= 2304
         for stream in self._configuration:
             with mmap.mmap(request.buffers[stream.stream].planes[0].fd, stream.frame_size) as memory:
                 if stream.role == StreamRole.Raw:
                     _write_raw(raw, stream, memory)
                 else:
-                    _write_picture(self.isp.picture(raw, gains, _PICTURE_SIZE), stream, memory)
+                    _write_picture(self.isp.picture(lifted, gains, _PICTURE_SIZE), stream, memory)
         metadata = {
             "FrameDuration": self.frame_duration_us,
             "ExposureTime": self._settings.get("ExposureTime") or 20000,
             "AnalogueGain": view.gain,
             "DigitalGain": 1.0,
             "AeState": 1 if self.frames <= _AE_FRAMES else 2,
-            "Lux": view.lux,
+            "Lux": view.lux and view.lux * (2 if is_binned and self._is_bookworm else 1),
             "ColourGains": tuple(np.float32(gains).tolist()),
             "ColourTemperature": round(kelvin),
             "ColourCorrectionMatrix": tuple(self.sensor.to_srgb(kelvin).ravel().tolist()),
@@ -143,7 +165,7 @@ class Pipeline:
             raw[0] if raw and self._module.kind == "colour" else f"S{configuration.order}16",
             Region(x / full_width, y / full_height, width / full_width, height / full_height),
             Region(left / width, top / height, crop_width / width, crop_height / height),
-            *configuration.sensor_flips,
+            *configuration.flips,
             configuration.mode.bits,
         )
 
@@ -165,10 +187,18 @@ def _write_raw(raw, stream, memory):
     rows.reshape(height // 2, -1).take(_spread(height // 2, len(pairs)), axis=0, out=pairs, mode="clip")
 
 
+def _ycbcr(pixels, space):
+    weights = (0.2126, 0.7152, 0.0722) if space.ycbcrEncoding.name == "Rec709" else (0.299, 0.587, 0.114)
+    luma = pixels @ weights
+    blue, red = ((pixels[..., channel] - luma) / (2 - 2 * weights[channel]) for channel in (2, 0))
+    scale, black = (np.array([219, 224, 224]) / 255, 16) if space.range.name == "Limited" else (1, 0)
+    return (np.dstack([luma, blue, red]) * scale + (black, 128, 128)).round().clip(0, 255).astype(np.uint8)
+
+
 def _write_picture(pixels, stream, memory):
     width, height, name = stream.size.width, stream.size.height, stream.pixel_format
     if name == "YUV420":
-        y, u, v = (np.asarray(plane)[..., None] for plane in Image.fromarray(pixels).convert("YCbCr").split())
+        y, u, v = np.split(_ycbcr(pixels, stream.color_space), 3, axis=-1)
         planes = [(y, 1), (u, 2), (v, 2)]
     else:
         ordered = pixels if "BGR" in name else pixels[..., ::-1]

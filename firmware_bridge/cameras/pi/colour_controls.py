@@ -13,6 +13,9 @@ from firmware_bridge.errors import InputError
 # Each of these changes the gains. A colour matrix and an AWB mode do not, so they reach the camera.
 _NAMES = frozenset({"ColourGains", "ColourTemperature", "AwbEnable"})
 
+# What we rely on beyond picamera2's documented interface.
+PARTS: dict[str, type] = {"controls._controls": set, "request_lock": object}
+
 
 class ColourControls:
     """picamera2 keeps controls pending until it recycles a request, and drops them when it reconfigures.

@@ -14,6 +14,9 @@ from typing import Any, Protocol
 
 Callback = Callable[[Any], None]
 
+# What we rely on beyond picamera2's documented interface.
+PARTS: dict[str, type] = dict.fromkeys(("configure_", "start_", "_preview", "configure_count"), object)
+
 
 class Guest(Protocol):
     def chained(self, callback: Callback | None) -> Callback | None:

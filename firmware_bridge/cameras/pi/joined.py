@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 import logging
-import os
+import time
 import traceback
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from firmware_bridge.cameras.interface import CameraIdentity, Listener
-from firmware_bridge.cameras.pi import hooks
+from firmware_bridge.cameras.pi import colour_controls, hooks
 from firmware_bridge.cameras.pi.colour_controls import ColourControls
 from firmware_bridge.cameras.pi.frames import NO_RAW_STREAM, FrameReader
+from firmware_bridge.cameras.pi.tunings import CameraTuning, TuningSource, sensor_in_use
+from firmware_bridge.cameras.pi.versions import TO_ATTACH, libcamera_version, require_parts, require_picamera2
 from firmware_bridge.colour import Gains
-from firmware_bridge.errors import CameraError, InputError
-from firmware_bridge.sensor import Sensor
+from firmware_bridge.errors import CameraError
 
-TuningSource = str | os.PathLike[str] | Mapping[str, Any]
+__all__ = ["JoinedCamera", "TuningSource", "check_colour_camera", "platform_of"]
 
 _log = logging.getLogger(__name__)
 _MIN_GAIN = 0.1  # the ISP makes up for a gain below 1 with a digital gain of at most 10
@@ -30,15 +31,17 @@ _PISP_MAX_GAIN = 15.99
 class JoinedCamera:
     """Joins a camera that is open, whether or not it has been configured or started."""
 
-    def __init__(self, picam2: Any, tuning: TuningSource | None = None) -> None:
+    def __init__(self, picam2: Any, tuning: TuningSource | CameraTuning | None = None) -> None:
         """`tuning` is the one that the application gave to Picamera2."""
+        require_picamera2(TO_ATTACH, "for pi-awb")
         check_colour_camera(picam2)
+        require_parts(picam2, hooks.PARTS | colour_controls.PARTS)
         if picam2.camera_config and picam2.camera_config["raw"] is None:
             raise CameraError(NO_RAW_STREAM)
         model, platform = picam2.camera_properties["Model"], platform_of(picam2)
         self.picam2 = picam2
         self.identity = CameraIdentity("pi", model, picam2.camera.id)
-        self.sensor = _sensor(model, platform, tuning)
+        self.sensor = sensor_in_use(model, platform, tuning, libcamera_version(picam2))
         greatest = float(np.max(picam2.camera_controls["ColourGains"][1]))
         self.gain_limits = (_MIN_GAIN, min(greatest, _PISP_MAX_GAIN) if platform == "pisp" else greatest)
         # An earlier guest's last word, such as restoring the stock white balance, may not have been sent yet.
@@ -46,11 +49,14 @@ class JoinedCamera:
         self._controls: ColourControls = (
             earlier._controls if isinstance(earlier, JoinedCamera) else ColourControls(picam2)
         )
-        self._reader = FrameReader(picam2)
+        self._reader = FrameReader(picam2, self.sensor)
         self._listener: Listener | None = None
         self._callback = _Chained(self, None)
         self._awb_mode = 0  # as last reported
         self._failures: set[type] = set()
+        self.callback_s: deque[float] = deque(
+            maxlen=32
+        )  # how long we kept the camera's thread, for each frame
         self.after_start: Callable[[], None] = lambda: None  # may keep the application's start() waiting
 
     def watch(self, listener: Listener) -> None:
@@ -130,7 +136,9 @@ class _Chained:
     def __call__(self, request: Any) -> None:
         camera = self._camera
         if camera._callback is self:
+            start_s = time.perf_counter()
             camera._guarded(camera._on_request, request)
+            camera.callback_s.append(time.perf_counter() - start_s)
         if self.then:
             camera._guarded(self.then, request)
 
@@ -147,17 +155,3 @@ def check_colour_camera(picam2: Any) -> None:
         raise CameraError(f"{model} is a USB camera, which gives no raw frames: use a Pi camera module")
     if "ColourGains" not in picam2.camera_controls:
         raise CameraError(f"{model} is a mono camera, which has no white balance: use a colour module")
-
-
-def _sensor(model: str, platform: str, tuning: TuningSource | None) -> Sensor:
-    if tuning is not None:
-        return Sensor.from_tuning(tuning)
-    # Picamera2(tuning=...) leaves a trace here: the file, or for a dict a temporary file that is gone.
-    if not (in_use := os.environ.get("LIBCAMERA_RPI_TUNING_FILE")):
-        return Sensor.named(model, platform)
-    if not Path(in_use).is_file():
-        raise InputError(
-            "the camera was opened with a tuning that can't be read back: "
-            "pass it here too, as in awb.attach(picam2, tuning=tuning)"
-        )
-    return Sensor.from_tuning(in_use)

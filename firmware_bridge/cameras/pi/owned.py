@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
 from libcamera import Transform
-from picamera2 import Picamera2
 
 from firmware_bridge.cameras.interface import Picture
 from firmware_bridge.cameras.pi import outputs
-from firmware_bridge.cameras.pi.frames import applied_gains
-from firmware_bridge.cameras.pi.joined import JoinedCamera, check_colour_camera, platform_of
+from firmware_bridge.cameras.pi.frames import FrameReader, applied_gains
+from firmware_bridge.cameras.pi.joined import JoinedCamera, platform_of
+from firmware_bridge.cameras.pi.long_exposure import Trial
+from firmware_bridge.cameras.pi.opening import open_picamera2
 from firmware_bridge.cameras.settings import CameraSettings
+from firmware_bridge.colour import Gains
 from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.frames.formats import COMP1_FLOOR
-from firmware_bridge.sensor import Sensor, lookup
+from firmware_bridge.frames.sample import Sample
+from firmware_bridge.sensor import Sensor
 from firmware_bridge.video.outputs import Output, Outputs
 
 _VIDEO_WIDTH, _VIDEO_FRAME_RATE = 1280, 30.0
 _DARK_FRAME_RATE = 5.0  # how far auto exposure may slow the camera, unless a frame rate is set
 _AE_SEARCHING = 1
+_FIRST_FRAME_S, _ESTIMATE_S = 5.0, 1.0  # the longest waits during a trial exposure
 _OUR_CONTROLS = ("ColourGains", "ColourTemperature", "AwbEnable", "AwbMode")
+
+_log = logging.getLogger(__name__)
 
 
 class PiCamera(JoinedCamera):
@@ -36,8 +41,7 @@ class PiCamera(JoinedCamera):
     finished = False
 
     def __init__(self, number: int, settings: CameraSettings) -> None:
-        tuning = _tuning_file(settings)
-        picam2 = _open(number, tuning)
+        picam2, tuning = open_picamera2(number, settings)
         try:
             super().__init__(picam2, tuning)
             _configure(picam2, settings, self.sensor)
@@ -46,18 +50,45 @@ class PiCamera(JoinedCamera):
             raise
         self.exposure_settled = False
         self._frame_rate = settings.frame_rate or _VIDEO_FRAME_RATE
+        self._is_still = settings.still
         self._outputs = Outputs[Output]()
         self._lock = threading.Lock()
         self._next_picture: Future[Picture] | None = None
+        self._trial_frame: Future[Sample | None] | None = None
+        self._has_gains = threading.Event()
         picam2.post_callback = lambda request: self._guarded(self._after_frame, request)
+
+    def set_gains(self, gains: Gains) -> None:
+        super().set_gains(gains)
+        self._has_gains.set()
 
     def start(self) -> None:
         try:
+            max_gain = self.picam2.camera_controls["AnalogueGain"][1]
+            trial = Trial.before(self.picam2.camera_config["controls"], max_gain)
+            if trial and (trial.leaves_gain_free or not self._has_gains.is_set()):
+                self.picam2.set_controls(trial.real_controls(self._try(trial)))
             self.picam2.start()
+            if trial and trial.leaves_gain_free:
+                self.picam2.set_controls({"AnalogueGain": 0})  # automatic, from the next frame on
         except (RuntimeError, TypeError, ValueError) as error:
             raise CameraError(
                 f"the camera did not start ({error}): check its controls and its cable"
             ) from error
+
+    def _try(self, trial: Trial) -> Sample | None:
+        """Take one short frame, and give the listener time to choose gains from it."""
+        if self._listener and not self._has_gains.is_set():
+            self.set_gains(self.sensor.white.gains if self.sensor.white else Gains(1, 1))
+        self._has_gains.clear()
+        self._trial_frame = frame = Future[Sample | None]()
+        self.picam2.set_controls(trial.controls)
+        self.picam2.start()
+        wait([frame], _FIRST_FRAME_S + 5 * trial.exposure_us / 1e6)
+        self._has_gains.wait(_ESTIMATE_S if self._listener else 0)
+        self.picam2.stop()
+        self._trial_frame = None
+        return frame.result() if frame.done() else None
 
     def take_picture(self, timeout_s: float) -> Picture:
         with self._lock:
@@ -68,6 +99,13 @@ class PiCamera(JoinedCamera):
             raise CameraError(f"the camera gave no frame in {timeout_s:g} s: check its cable") from None
 
     def _after_frame(self, request: Any) -> None:
+        if frame := self._trial_frame:
+            if not frame.done():
+                reader = FrameReader(self.picam2, self.sensor)
+                reader.read(
+                    request, lambda seen: frame.set_result(seen.raw.sample(self.sensor) if seen.raw else None)
+                )
+            return
         if self._next_picture is None and self.exposure_settled:
             return
         metadata = request.get_metadata()
@@ -82,6 +120,11 @@ class PiCamera(JoinedCamera):
         return self._outputs.keep(outputs.stream_jpegs(self.picam2, sink))
 
     def record(self, destination: str) -> Output:
+        main, encoded = (
+            self.picam2.camera_config[name]["size"] for name in ("main", self.picam2.encode_stream_name)
+        )
+        if encoded != main and not self._is_still:
+            _log.warning("this Pi's encoder can't take %d×%d, so the recording is %d×%d", *main, *encoded)
         return self._outputs.keep(outputs.record(self.picam2, destination, self._frame_rate))
 
     def close(self) -> None:
@@ -92,71 +135,6 @@ class PiCamera(JoinedCamera):
             self.picam2.close()
 
 
-def _tuning_file(settings: CameraSettings) -> str | None:
-    """The file for libcamera, checked first: a bad one makes libcamera say that there is no camera."""
-    platform, path = platform_of(Picamera2), settings.tuning
-    if path is None and settings.sensor:
-        if not (installed := lookup.installed_tuning(settings.sensor.strip().lower(), platform)):
-            raise InputError(
-                f"libcamera has no tuning named {settings.sensor!r}: give the tuning file's path"
-            )
-        path = str(installed)
-    if path and (target := Sensor.from_tuning(path).platform) != platform:
-        raise InputError(
-            f"{path} is a tuning for {target}, but this Pi is {platform}: use its {platform} version"
-        )
-    return path and os.path.realpath(path)
-
-
-def _open(number: int, tuning: str | None) -> Any:
-    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:WARN")
-    _forget_cameras()
-    picam2, its_log = Picamera2.__new__(Picamera2), logging.getLogger("picamera2.picamera2")
-    its_log.disabled, was_disabled = True, its_log.disabled  # it logs each failure as well as raising it
-    try:
-        picam2.__init__(number, tuning=tuning)
-        check_colour_camera(picam2)
-    except (RuntimeError, IndexError, OSError) as error:
-        found = len(Picamera2.global_camera_info())
-        _discard(picam2)
-        if isinstance(error, CameraError):
-            raise
-        if number >= found:
-            raise CameraError(
-                f"there is no camera {number} ({found} found): "
-                "check the cable, and list the cameras with rpicam-hello --list-cameras"
-            ) from None
-        cause = error.__context__ or error
-        if "acquire" in str(cause).lower():
-            raise CameraError(
-                f"camera {number} is busy: stop the program that has it, "
-                "or call awb.attach(picam2) from within that program"
-            ) from None
-        raise CameraError(f"camera {number} did not open ({cause}): run awb doctor") from error
-    finally:
-        its_log.disabled = was_disabled
-    return picam2
-
-
-def _discard(picam2: Any) -> None:
-    """picamera2 leaves a pipe open after a failure, and a service may try again for days."""
-    if getattr(picam2, "is_open", False):
-        picam2.close()
-    elif hasattr(picam2, "notifymeread"):
-        picam2.notifymeread.close()
-        os.close(picam2.notifyme_w)
-        picam2.camera = None
-        if Picamera2._cm.cameras.get(getattr(picam2, "camera_idx", None)) is picam2:  # as in 0.3.31
-            Picamera2._cm.cleanup(picam2.camera_idx)
-    _forget_cameras()
-
-
-def _forget_cameras() -> None:
-    """libcamera looks for cameras and tuning files only as its manager starts, and picamera2 keeps that."""
-    if not Picamera2._cm.cameras:
-        Picamera2._cm._cms = None
-
-
 def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor) -> None:
     _check_controls(settings.controls, [*picam2.camera_controls, "FrameRate"])
     try:
@@ -164,16 +142,19 @@ def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor) -> None:
         size = settings.size or (mode["size"] if settings.still else _video_size(mode["size"]))
         compress = platform_of(picam2) == "vc4" or sensor.black_level > COMP1_FLOOR
         create = picam2.create_still_configuration if settings.still else picam2.create_video_configuration
+        encoded = _video_size(size) if settings.still else size
+        encoded = outputs.size_for_hardware(encoded) if platform_of(picam2) == "vc4" else encoded
+        has_lores = settings.still or encoded != size
         config = create(
             main={"size": size},
-            lores={"size": _video_size(size)} if settings.still else None,  # encoders can't take full size
+            lores={"size": encoded} if has_lores else None,
             raw={"size": mode["size"], "format": str(mode["format"]) if compress else mode["unpacked"]},
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
             transform=Transform(hflip=settings.hflip, vflip=settings.vflip),
             buffer_count=2 if settings.still else 6,
             queue=False,
             controls=_frame_durations(settings) | settings.controls,
-            encode="lores" if settings.still else "main",
+            encode="lores" if has_lores else "main",
         )
         picam2.configure(config)
     except (RuntimeError, OSError, TypeError) as error:

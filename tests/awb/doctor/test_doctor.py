@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+import time
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,7 @@ from awb.service.registry import holder
 from firmware_bridge.sensor import lookup
 from firmware_bridge.simulator.scenes import GREY_CARD
 from tests.libcamera_stand_in import Module
-from tests.libcamera_stand_in.fixtures import pi, wait_until  # noqa: F401
+from tests.libcamera_stand_in.fixtures import pi, tuning_document, wait_until  # noqa: F401
 
 one_pi = pytest.mark.parametrize("pi", ["pisp"], indirect=True)
 
@@ -150,3 +152,32 @@ def test_a_running_service_answers_for_its_camera(capsys):
             assert main(["doctor", "--camera", "sim", "--compare"]) == 1
         finally:
             service.terminate()
+
+
+@one_pi
+def test_the_lift_of_adaptive_shading_is_reported_or_off(doctor, tmp_path):
+    doctor.pi.module.lift = (1.03, 1.01)
+    red, blue = map(float, re.findall(r"([\d.]+)%", doctor()["shading"]))
+    assert (red, blue) == pytest.approx((3, 1), abs=0.3)
+    path, _ = tuning_document("imx708", "pisp", tmp_path)
+    assert doctor("--tuning", path)["shading"].startswith("ok: adaptive shading is off")
+
+
+@one_pi
+def test_the_timing_is_of_the_whole_callback(doctor, monkeypatch):
+    from firmware_bridge.cameras.pi import frames
+
+    gains_of = frames.applied_gains
+    monkeypatch.setattr(frames, "applied_gains", lambda metadata: time.sleep(0.02) or gains_of(metadata))
+    assert float(re.search(r"([\d.]+) ms in the camera's callback", doctor()["timing"])[1]) >= 20
+
+
+@one_pi
+@pytest.mark.parametrize(
+    ("library", "version", "check"),
+    [("picamera2", "0.3.30", "picamera2"), ("onnxruntime", "1.21.0", "versions")],
+)
+def test_a_release_that_does_not_work_is_named(doctor, monkeypatch, library, version, check):
+    real = metadata.version
+    monkeypatch.setattr(metadata, "version", lambda name: version if name == library else real(name))
+    assert re.match(f"failed: .*{version}.*(upgrade|install)", doctor()[check])

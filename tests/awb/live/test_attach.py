@@ -28,7 +28,7 @@ def gains(picam2):
 
 
 def truth(picam2):
-    return picam2.camera.pipeline.view.light
+    return picam2.camera.pipeline.light
 
 
 def frames_until(picam2, condition):

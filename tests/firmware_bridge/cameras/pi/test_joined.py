@@ -44,7 +44,7 @@ def test_frames_show_the_true_light(pi, model, raw, on_vc4, on_pisp):
     camera, watcher = join(picam2)
     capture, thumbnail = watcher.next(3)
     assert capture.raw.format == {"vc4": on_vc4, "pisp": on_pisp}[pi.platform]
-    assert angle_deg(mean_colour(thumbnail), picam2.camera.pipeline.view.light) < 0.5
+    assert angle_deg(mean_colour(thumbnail), picam2.camera.pipeline.light) < 0.5
     assert (camera.sensor.name, camera.sensor.platform, capture.lux) == (model, pi.platform, 400)
     assert camera.gain_limits[1] > 15
 
@@ -70,7 +70,9 @@ def test_the_thumbnail_is_what_the_picture_shows_under_any_crop_and_flip(pi, mod
     camera.set_gains(blank.light.gains)
     pi.module.world = lambda _: replace(blank, exposure=1.2)
     cells = watcher.next(8).thumbnail.reshape(6, 8, 8, 8, 3).mean(axis=(1, 3))
-    assert angle_deg(cells, blank.light).max() < 0.3  # a wrong flip or area would leave shading
+    assert (
+        angle_deg(cells, picam2.camera.pipeline.light).max() < 0.3
+    )  # a wrong flip or area would leave shading
 
 
 def test_gains_set_before_the_start_are_in_the_first_frame(pi):
@@ -187,7 +189,7 @@ def test_leaving_restores_the_stock_white_balance(pi, then):
     count = len(watcher.frames)
     picam2.start(picam2.create_preview_configuration() if then == "reconfigure" else None)
     picam2.drop_frames(8)
-    assert gap_deg(picam2.capture_metadata()["ColourGains"], picam2.camera.pipeline.view.light) < 5
+    assert gap_deg(picam2.capture_metadata()["ColourGains"], picam2.camera.pipeline.light) < 5
     assert len(watcher.frames) <= count + 1
     picam2.close()
     camera.leave()

@@ -1,9 +1,11 @@
 import gc
 import io
+import os
 import threading
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -12,6 +14,7 @@ from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import CameraError, InputError
 from firmware_bridge.opening import open_camera
 from firmware_bridge.region import WHOLE, Region
+from firmware_bridge.sensor import Sensor
 from tests.camera_checks import CARD, Watcher, cast_deg, decoded, mean_colour
 from tests.libcamera_stand_in import Module
 from tests.libcamera_stand_in.fixtures import tuning_document, wait_until
@@ -44,7 +47,7 @@ def test_the_sensor_mode_keeps_the_full_view_unless_speed_forbids(pi, model, set
 
 def test_pictures_have_our_gains_flips_and_controls(pi):
     camera = open_camera(CameraSettings(size=(320, 180), hflip=True, controls={"ExposureTime": 250_000}))
-    camera.set_gains(gains := camera.picam2.camera.pipeline.view.light.gains)
+    camera.set_gains(gains := camera.picam2.camera.pipeline.light.gains)
     assert not camera.exposure_settled
     pi.module.speed = 30
     camera.start()
@@ -58,7 +61,7 @@ def test_pictures_have_our_gains_flips_and_controls(pi):
 def test_a_full_size_camera_streams_and_records_a_smaller_picture(pi, tmp_path):
     pi.plug_in(Module("imx296", speed=4))
     camera, jpegs = open_camera(CameraSettings(still=True)), []
-    camera.set_gains(camera.picam2.camera.pipeline.view.light.gains)
+    camera.set_gains(camera.picam2.camera.pipeline.light.gains)
     camera.stream_jpegs(jpegs.append)
     camera.record(str(tmp_path / "v.mp4"))
     camera.start()
@@ -79,13 +82,15 @@ def test_an_ov5647_keeps_its_shadows(pi):
     camera.start()
     capture, thumbnail = watcher.next(3)
     assert capture.raw.sensor_area == WHOLE
-    assert angle_deg(mean_colour(thumbnail), dim.light) < 1
+    assert angle_deg(mean_colour(thumbnail), camera.picam2.camera.pipeline.light) < 1
 
 
 def test_a_tuning_file_reaches_both_libcamera_and_the_sensor(pi, tmp_path):
     path, _ = tuning_document("imx477", pi.platform, tmp_path)
     camera = open_camera(CameraSettings(tuning=str(path)))
-    assert camera.sensor.source == camera.picam2.camera.pipeline.sensor.source == str(path)
+    assert camera.sensor.source == str(path)
+    assert camera.picam2.camera.pipeline.sensor.tuning == camera.sensor.tuning
+    assert camera.sensor.white == Sensor.named("imx477", pi.platform).white
     other, _ = tuning_document("imx708", {"vc4": "pisp", "pisp": "vc4"}[pi.platform], tmp_path)
     with pytest.raises(InputError, match=f"this Pi is {pi.platform}"):
         open_camera(CameraSettings(tuning=str(other)))
@@ -150,3 +155,67 @@ def test_a_stall_times_out_and_closes_without_a_leak(pi):
 def test_impossible_settings_are_refused(settings):
     with pytest.raises(InputError):
         CameraSettings(**settings)
+
+
+@pytest.mark.parametrize("variable", ["LIBCAMERA_IPA_CONFIG_PATH", "LIBCAMERA_RPI_TUNING_FILE"])
+def test_libcameras_own_tuning_is_used_with_adaptive_shading_off(pi, tmp_path, monkeypatch, variable):
+    (folder := tmp_path / "rpi" / pi.platform).mkdir(parents=True)
+    path, _ = tuning_document("imx708", pi.platform, folder)
+    monkeypatch.setenv(variable, str(tmp_path if variable.endswith("PATH") else path))
+    before = os.environ["LIBCAMERA_RPI_TUNING_FILE"]
+    camera = open_camera(CameraSettings(size=(320, 180)))
+    assert (camera.sensor.source, os.environ.get("LIBCAMERA_RPI_TUNING_FILE", "")) == (str(path), before)
+    camera.set_gains(camera.picam2.camera.pipeline.light.gains)
+    camera.start()
+    assert camera.picam2.camera.pipeline.lift == (1, 1)
+    assert cast_deg(np.mean([camera.take_picture(60).pixels for _ in range(8)], axis=0)) < 0.2
+
+
+def test_a_tuning_under_which_libcamera_takes_no_gains_is_refused(pi, tmp_path):
+    path, _ = tuning_document("imx708", pi.platform, tmp_path)
+    path.write_text(path.read_text().replace('"rpi.awb": {', '"rpi.awb": {"enabled": false,'))
+    with pytest.raises(InputError, match=r"enable rpi\.awb"):
+        open_camera(CameraSettings(tuning=str(path)))
+
+
+def test_a_size_beyond_the_hardware_encoder_is_streamed_smaller(pi, tmp_path, caplog):
+    camera, jpegs = open_camera(CameraSettings(size=(2304, 1296))), []
+    camera.stream_jpegs(jpegs.append)
+    camera.start()
+    assert camera.take_picture(60).pixels.shape == (1296, 2304, 3)
+    size = {"vc4": (1920, 1080), "pisp": (2304, 1296)}[pi.platform]
+    assert Image.open(io.BytesIO(wait_until(lambda: jpegs)[0])).size == size
+    camera.record(str(tmp_path / "v.mp4"))
+    camera.close()
+    assert ("recording is 1920×1080" in caplog.text) == (pi.platform == "vc4")
+
+
+@pytest.mark.parametrize("pi", ["vc4"], indirect=True)
+def test_an_encoder_that_fails_to_start_leaves_nothing_running(pi, tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.libcamera_stand_in.encoders._Hardware.is_taken", True)
+    camera = open_camera(CameraSettings())
+    before = resources()
+    for start in (lambda: camera.stream_jpegs(len), lambda: camera.record(str(tmp_path / "v.mp4"))):
+        with pytest.raises(CameraError, match="encoder did not start"):
+            start()
+    assert (resources(), list(tmp_path.iterdir())) == (before, [])
+
+
+@pytest.mark.parametrize(
+    ("own_gain", "exposure", "gain"), [({}, 1, 1), ({}, 0.01, 8), ({"AnalogueGain": 2}, 1, 2)]
+)
+def test_a_long_exposure_starts_with_no_dropped_frame(pi, monkeypatch, own_gain, exposure, gain):
+    pi.module.speed = 100
+    camera = open_camera(CameraSettings(size=(320, 180), controls={"ExposureTime": 30_000_000} | own_gain))
+    pipeline, starts = camera.picam2.camera.pipeline, []
+    lit, start = replace(pipeline.view, exposure=exposure), pipeline.start
+    pi.module.world = lambda _: lit
+    monkeypatch.setattr(pipeline, "start", lambda sent: (starts.append(sent), start(sent)))
+    Watcher(camera).on_frame = lambda _: camera.set_gains(lit.light.gains)
+    camera.start()
+    assert camera.take_picture(60).gains == pytest.approx(lit.light.gains)
+    trial, real = starts
+    assert (pipeline.dropped, real["ExposureTime"]) == (0, 30_000_000)
+    assert trial["ExposureTime"] <= 2_000_000
+    assert real["FrameDurationLimits"][1] >= 30_000_000
+    assert real["AnalogueGain"] == pytest.approx(gain, abs=0.5)
