@@ -62,6 +62,8 @@ def run(args: argparse.Namespace) -> None:
             report = _print_changes if args.json else _print_news
             end_s = time.monotonic() + args.duration
             report(service.statuses(lambda: signals or time.monotonic() >= end_s))
+        if service.timelapse:
+            service.timelapse.check_nothing_lost()
 
 
 def _with_outputs(config: Config, args: argparse.Namespace) -> Config:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import logging
 import math
 import os
@@ -9,21 +10,26 @@ import re
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from awb.config import TimelapseSettings
 from awb.live.waiting import wait_until_ready
 from awb.service.session import Session
 from awb.stored.records import LogOnce
-from firmware_bridge.errors import CameraError
+from firmware_bridge.errors import AwbError, CameraError
 from firmware_bridge.frames.rendering import encode_picture
 from firmware_bridge.support.storage import write_atomically
 
 MAX_WAITING_BYTES = 16 << 20
+MAX_WAITING_ROWS = 20_000
 COLUMNS = "file,time,red_gain,blue_gain,temperature_k,tint,confidence,state"
 _RETRY_S = 1.0
+
+T = TypeVar("T")
 
 _log = logging.getLogger("awb")
 
@@ -33,24 +39,25 @@ class TakenPicture:
     taken: datetime
     data: bytes
     row: str  # from the third column on
-    path: Path | None = None  # once it is saved
 
 
 class Album:
     """One camera's pictures in a folder. They are numbered, since a Pi's clock can jump back.
 
-    Pictures that the disk refuses wait in memory, in order, until it takes them.
+    Whatever the disk refuses waits in memory, in order, until it is taken. No picture waits for its row.
     """
 
     def __init__(self, folder: Path, camera: str, suffix: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._camera, self._suffix = folder, camera, suffix
+        self._table = folder / f"{camera}_gains.csv"
         pattern = re.compile(rf"{re.escape(camera)}_(\d+)_")
         self._number = max(
             (int(found[1]) for path in folder.iterdir() if (found := pattern.match(path.name))), default=0
         )
         self.waiting: deque[TakenPicture] = deque()
-        self.saved = self.skipped = 0
+        self._rows: deque[str] = deque()
+        self.saved = self.skipped = self._skipped_rows = 0
         self.problem = ""
 
     def add(self, shot: TakenPicture) -> None:
@@ -62,39 +69,40 @@ class Album:
         self.flush()
 
     def flush(self) -> None:
-        try:
-            while self.waiting:
-                self._save(self.waiting[0])
-                self.waiting.popleft()
-        except OSError as error:
-            problem = (
-                f"the timelapse can't write to {self._folder} ({error.strerror}): "
-                "free some space, or check the disk; still trying"
-            )
-            if not self.problem:
-                _log.warning("%s", problem)
-            self.problem = problem
-        else:
-            if self.problem:
-                _log.warning("the timelapse is writing again; pictures skipped so far: %d", self.skipped)
-            self.problem = ""
+        on_pictures = _drain(self.waiting, self._save, f"its pictures to {self._folder}")
+        on_rows = _drain(self._rows, self._append, f"its table {self._table}")
+        problem = on_pictures or (on_rows and f"{on_rows}, and the pictures are being saved")
+        if problem and problem != self.problem:
+            _log.warning("%s", problem)
+        elif self.problem and not problem:
+            _log.warning("the timelapse is writing again; pictures skipped so far: %d", self.skipped)
+        self.problem = problem
+
+    @property
+    def losses(self) -> str:
+        """What would be missing if it ended now; or nothing."""
+        counts = {
+            "pictures": self.skipped + len(self.waiting),
+            f"rows of {self._table.name}": self._skipped_rows + len(self._rows),
+        }
+        return " and ".join(f"{count} {what}" for what, count in counts.items() if count)
 
     def _save(self, shot: TakenPicture) -> None:
-        while shot.path is None:
-            path = (
-                self._folder
-                / f"{self._camera}_{self._number + 1:06d}_{shot.taken:%Y%m%d-%H%M%S}{self._suffix}"
-            )
-            if not path.exists():
-                write_atomically(path, shot.data)
-                shot.path, shot.data = path, b""
-                self.saved += 1
+        def named(number: int) -> Path:
+            return self._folder / f"{self._camera}_{number:06d}_{shot.taken:%Y%m%d-%H%M%S}{self._suffix}"
+
+        while os.path.lexists(path := named(self._number + 1)):
             self._number += 1
-        self._append(f"{shot.path.name},{shot.taken.isoformat(timespec='milliseconds')},{shot.row}\n")
+        write_atomically(path, shot.data)
+        self._number, self.saved = self._number + 1, self.saved + 1
+        if len(self._rows) < MAX_WAITING_ROWS:
+            self._rows.append(f"{path.name},{shot.taken.isoformat(timespec='milliseconds')},{shot.row}\n")
+        else:
+            self._skipped_rows += 1
 
     def _append(self, row: str) -> None:
         """All of the row or none of it, and on a line of its own even after a power cut."""
-        with (self._folder / f"{self._camera}_gains.csv").open("a+b", buffering=0) as table:
+        with self._table.open("a+b", buffering=0) as table:
             size = table.seek(0, os.SEEK_END)
             table.seek(max(size - 1, 0))
             lead = {b"": f"{COLUMNS}\n", b"\n": ""}.get(table.read(1), "\n")
@@ -105,6 +113,22 @@ class Album:
             except OSError:
                 table.truncate(size)
                 raise
+
+
+def _drain(queue: deque[T], write: Callable[[T], None], what: str) -> str:
+    """Write from the front for as long as that works. Returns what stopped it, with the cure."""
+    try:
+        while queue:
+            write(queue[0])
+            queue.popleft()
+    except OSError as error:
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        cure = (
+            "check the disk" if error.errno in (errno.EIO, errno.EROFS) else "check its path and permissions"
+        )
+        cure = "free some space" if is_full else cure
+        return f"the timelapse can't write {what} ({error.strerror}): {cure}; still trying"
+    return ""
 
 
 class Timelapse:
@@ -122,8 +146,13 @@ class Timelapse:
         self._closed.set()
         with self._saving:
             self.album.flush()
-        if unsaved := sum(shot.path is None for shot in self.album.waiting):
-            _log.warning("%d timelapse pictures could not be saved: free some space", unsaved)
+
+    def check_nothing_lost(self) -> None:
+        """Call once it is closed."""
+        if losses := self.album.losses:
+            raise AwbError(
+                f"the timelapse lost {losses}: see that {self.settings.folder} has room and can be written"
+            )
 
     def _run(self) -> None:
         interval_s, due_s = self.settings.interval_s, None

@@ -8,20 +8,20 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
-from urllib.parse import urlsplit
 
 from firmware_bridge.errors import InputError, require_extra
+from firmware_bridge.video.addresses import rtsp_address, without_secrets
 from firmware_bridge.video.outputs import Output
 from firmware_bridge.video.rtsp import Publisher
 
 RETRY_S = 5.0
 
-# A fragmented MP4 plays up to its last key frame even if the power is cut.
+# Each is written as it goes, so that it plays to within a second of a crash.
 _FILE_FORMATS: dict[str, tuple[str, dict[str, str]]] = {
     ".mp4": ("mp4", {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}),
-    ".mkv": ("matroska", {}),
+    ".mkv": ("matroska", {"cluster_time_limit": "500", "flush_packets": "1"}),
     ".ts": ("mpegts", {"flush_packets": "1"}),
-    ".h264": ("h264", {}),
+    ".h264": ("h264", {"flush_packets": "1"}),
 }
 
 
@@ -45,16 +45,14 @@ class Recording(Output):
     def __init__(self, destination: str, open_writer: Callable[[Target], Writer], queue_frames: int) -> None:
         require_extra("video", "av")
         self._path: Path | None = None
-        if destination.lower().startswith(("rtsp://", "rtsps://")):
-            scheme, place, path, *_ = urlsplit(destination)
-            self._address = scheme + destination[len(scheme) :]
-            destination = f"{scheme}://{place.rpartition('@')[2]}{path}"
+        if address := rtsp_address(destination):
+            self._address, destination = address
         elif "://" not in destination and Path(destination).suffix.lower() in _FILE_FORMATS:
             self._path = _claim_name(Path(destination).expanduser())
             destination = str(self._path)
         else:
             raise InputError(
-                f"can't record to {destination}: give an rtsp:// address, "
+                f"can't record to {without_secrets(destination)}: give an rtsp:// address, "
                 f"or a file that ends in {', '.join(_FILE_FORMATS)}"
             )
         self._publisher: Publisher | None = None

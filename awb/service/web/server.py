@@ -9,6 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from tornado.httpserver import HTTPServer
+from tornado.httputil import HTTPConnection, HTTPMessageDelegate
 from tornado.iostream import IOStream
 from tornado.web import Application, HTTPError
 
@@ -57,12 +58,34 @@ def _send_file(handler: Handler, name: str) -> None:
 
 
 class _BoundedServer(HTTPServer):
+    """Leaves file descriptors for the camera, whatever comes, and yet turns no newcomer away.
+
+    At the limit, the connection that has been longest in sending its request makes room; failing that, the oldest.
+    """
+
+    def initialize(self, *args: Any, **kwargs: Any) -> None:
+        super().initialize(*args, **kwargs)
+        self._is_served: dict[IOStream, bool] = {}  # in the order in which their latest requests began
+
     def handle_stream(self, stream: IOStream, address: Any) -> None:
-        """Leaves file descriptors for the camera, whatever comes."""
-        if len(self._connections) < MAX_CONNECTIONS:
-            super().handle_stream(stream, address)
-        else:
-            stream.close()
+        self._is_served = {other: served for other, served in self._is_served.items() if not other.closed()}
+        if len(self._is_served) >= MAX_CONNECTIONS:
+            min(self._is_served, key=self._is_served.__getitem__).close()
+        self._is_served[stream] = False
+        super().handle_stream(stream, address)
+
+    def start_request(self, server_conn: Any, request_conn: HTTPConnection) -> HTTPMessageDelegate:
+        self._is_served.pop(stream := server_conn.stream, None)
+        self._is_served[stream] = False
+        delegate = super().start_request(server_conn, request_conn)
+        serve = delegate.finish
+
+        def note_and_serve() -> None:
+            self._is_served[stream] = True
+            serve()
+
+        delegate.finish = note_and_serve  # type: ignore[method-assign]
+        return delegate
 
 
 class Server:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from awb.cli import main
 from awb.service import timelapse
 from awb.service.timelapse import Album, TakenPicture
 from tests.libcamera_stand_in.fixtures import wait_until
@@ -86,4 +87,30 @@ def test_waiting_pictures_are_limited(tmp_path, monkeypatch):
         for index in range(5):
             album.add(TakenPicture(NOON, bytes([index]) * 1000, ROW))
     album.add(TakenPicture(NOON, b"\5", ROW))
-    assert ([picture[0] for picture in contents(tmp_path)], album.skipped) == ([0, 1, 5], 3)
+    assert ([picture[0] for picture in contents(tmp_path)], album.losses) == ([0, 1, 5], "3 pictures")
+
+
+def test_an_unwritable_table_costs_no_picture_and_catches_up(tmp_path):
+    (table := tmp_path / "sim_gains.csv").mkdir()
+    album = Album(tmp_path, "sim", ".jpg")
+    for index in range(3):
+        album.add(TakenPicture(NOON, bytes([index]), ROW))
+    assert (album.saved, album.losses) == (3, "3 rows of sim_gains.csv")
+    assert f"{table} (Is a directory): check its path" in album.problem
+    table.rmdir()
+    album.flush()
+    assert (contents(tmp_path), album.problem, album.losses) == ([b"\0", b"\1", b"\2"], "", "")
+
+
+def test_a_loss_is_counted_and_is_in_the_exit_status(tmp_path, capsys, monkeypatch):
+    def statuses(service, _):
+        wait_until(lambda: service.tick() and service.timelapse.album.saved > 1)
+        yield service.tick()
+
+    monkeypatch.setattr("awb.service.service.Service.statuses", statuses)
+    (tmp_path / "sim_gains.csv").mkdir()
+    assert (
+        main(["run", "--camera", "sim", "--port", "0", "--timelapse", str(tmp_path), "--interval-s", "0.1"])
+        == 1
+    )
+    assert f"lost {len(list(tmp_path.glob('*.jpg')))} rows" in capsys.readouterr().err

@@ -121,3 +121,21 @@ def test_a_recording_without_frames_leaves_no_file(tmp_path):
 def test_other_destinations_are_refused(destination):
     with pytest.raises(InputError, match="give an rtsp:// address"):
         Recording(destination, None, 1)
+
+
+def test_a_recording_plays_before_it_is_closed(camera, tmp_path):
+    """What is on the disk then is what a crash would leave."""
+    paths = [tmp_path / f"v{suffix}" for suffix in (".mkv", ".mp4", ".ts", ".h264")]
+    for path in paths:
+        camera.record(str(path))
+
+    def frames_left(path):
+        (left := path.with_stem("left")).write_bytes(written := path.read_bytes())
+        return len(decoded(left)) if len(written) > 3000 else 0
+
+    for _ in range(8):  # far less than a muxer would gather of its own accord
+        camera.watcher.next(20)
+        paths = [path for path in paths if frames_left(path) < 10]
+        if not paths:
+            break
+    assert not paths

@@ -7,7 +7,6 @@ import pytest
 from awb.config import WebSettings
 from awb.service.web import listening, server
 from firmware_bridge.errors import InputError
-from tests.libcamera_stand_in.fixtures import wait_until
 from tests.serving import ask, connect, serving
 
 
@@ -86,17 +85,26 @@ def test_malformed_and_oversized_requests_leave_it_serving(entry, caplog):
     assert not caplog.records
 
 
-def test_connections_are_limited(entry, monkeypatch):
-    monkeypatch.setattr(server, "MAX_CONNECTIONS", 3)
-    with ExitStack() as idle:
-        connections = [idle.enter_context(connect(entry)) for _ in range(4)]
-        assert connections[-1].recv(1) == b""
-
-    def answers():
-        with suppress(ConnectionError):
-            return ask(entry, "/api/status").status == 200
-
-    wait_until(answers)
+@pytest.mark.parametrize(
+    "half",
+    [
+        b"",
+        b"GET / HTTP/1.1\r\nHo",
+        b"POST /api/lock HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{",
+    ],
+)
+def test_half_sent_requests_are_limited_and_shut_out_neither_owner_nor_viewer(entry, monkeypatch, half):
+    monkeypatch.setattr(server, "MAX_CONNECTIONS", 4)
+    with ExitStack() as opened:
+        viewer = opened.enter_context(connect(entry, b"GET /stream HTTP/1.1\r\nHost: localhost\r\n\r\n"))
+        assert b"200" in viewer.recv(20)
+        halves = [opened.enter_context(connect(entry, half)) for _ in range(8)]
+        assert ask(entry, "/api/status").status == 200
+        with suppress(ConnectionResetError):
+            while halves[0].recv(4096):  # until it is found closed
+                pass
+        with viewer.makefile("rb") as stream:
+            assert len(stream.read(400_000)) == 400_000  # more than the buffers held
 
 
 def test_it_listens_on_loopback_and_gives_way_on_the_usual_port(monkeypatch):

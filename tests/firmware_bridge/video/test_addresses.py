@@ -1,0 +1,46 @@
+import random
+from urllib.parse import unquote, urlsplit
+
+import pytest
+
+from firmware_bridge.errors import InputError
+from firmware_bridge.video.addresses import rtsp_address
+from firmware_bridge.video.recording import Recording
+
+
+@pytest.mark.parametrize("place", ["127.0.0.1:8554/cam", "localhost/a/b", "nas", "[::1]:554/cam"])
+def test_any_password_reaches_the_server_whole_and_is_never_shown(place):
+    choices = random.Random(0).choices
+    for length in range(400):
+        password = "".join(choices("/#?[]@:&+ é\\'Z7", k=1 + length % 9))
+        address = rtsp_address(f"RTSP://pi:{password}@{place}?token=Z")
+        parts = urlsplit(address.url)
+        assert (parts.username, unquote(parts.password), parts.query) == ("pi", password, "token=Z")
+        assert address.shown == f"rtsp://{place}"
+
+
+@pytest.mark.parametrize(
+    ("given", "url", "shown"),
+    [
+        ("pi:a%2Fb%@nas/cam", "pi:a%2Fb%25@nas/cam", "nas/cam"),
+        ("127.0.0.1:554/live@2", "127.0.0.1:554/live@2", "…"),
+        ("pi:se@cr.et/x@nas/cam", "pi:se@cr.et/x@nas/cam", "…"),
+    ],
+)
+def test_a_standard_address_keeps_its_meaning_and_a_doubtful_one_is_not_shown(given, url, shown):
+    assert rtsp_address(f"rtsp://{given}") == (f"rtsp://{url}", f"rtsp://{shown}")
+
+
+@pytest.mark.parametrize(
+    "destination",
+    [
+        "rtmp://localhost/live/SECRET",
+        "srt://localhost?passphrase=SECRET",
+        "rtsp:/pi:SECRET@nas",
+        "rtsp://pi:SECRET",
+    ],
+)
+def test_a_refused_address_is_not_quoted(destination):
+    with pytest.raises(InputError, match="rtsp://") as refusal:
+        Recording(destination, None, 1)
+    assert "SECRET" not in str(refusal.value)
