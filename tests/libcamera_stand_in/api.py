@@ -152,6 +152,11 @@ controls = SimpleNamespace(
         "ExposureValue Lux Saturation Sharpness",
         Rectangle="ScalerCrop",
     ),
+    AfModeEnum=IntEnum("AfModeEnum", "Manual Auto Continuous", start=0),
+    AfSpeedEnum=IntEnum("AfSpeedEnum", "Normal Fast", start=0),
+    AwbModeEnum=IntEnum(
+        "AwbModeEnum", "Auto Incandescent Tungsten Fluorescent Indoor Daylight Cloudy Custom", start=0
+    ),
     HdrModeEnum=IntEnum(
         "HdrModeEnum", "Off MultiExposureUnmerged MultiExposure SingleExposure Night", start=0
     ),
