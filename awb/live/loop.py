@@ -32,7 +32,6 @@ from awb.stored.records import LogOnce
 from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
-from firmware_bridge.frames.finished import Look
 from firmware_bridge.frames.sample import Sample, Thumbnail
 from firmware_bridge.region import WHOLE, Region
 
@@ -48,7 +47,6 @@ class Sampled(NamedTuple):
     whole: Sample | None = None
     metered: Sample | None = None
     area: Region = WHOLE
-    look: Look | None = None  # of a finished picture
 
 
 class Loop:
@@ -74,7 +72,7 @@ class Loop:
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
         self._lock, self._stepping = threading.RLock(), threading.RLock()  # over the gains; over the tracker
         self._warn = LogOnce()
-        self._look = Look()
+        self._epoch = 0
         self._lux: float | None = None
         self._brightness: float | None = None
         self._controller = Controller(Estimator(self.sensor, config.model), None, camera.gain_limits)
@@ -253,19 +251,17 @@ class Loop:
             return Sampled(capture)
         whole, area = raw.sample(self.sensor), self.settings.metering.area
         metered = whole if area is WHOLE else raw.sample(self.sensor, area)
-        look = capture.finished and capture.finished.look
-        return Sampled(Capture(capture.time_s, None, capture.gains, capture.lux), whole, metered, area, look)
+        light = Capture(capture.time_s, None, capture.gains, capture.lux, epoch=capture.epoch)
+        return Sampled(light, whole, metered, area)
 
     def _step(self, frame: Sampled) -> None:
         capture, controller, sighting = frame.capture, self._controller, None
         with self._stepping:
             if self._has_stopped:
                 return
-            if (
-                frame.look and frame.look != self._look
-            ):  # earlier pictures were misread, so what was learned of them is wrong
+            if frame.whole and capture.epoch != self._epoch:
                 with self._lock:
-                    self._look = frame.look
+                    self._epoch = capture.epoch
                     controller.start_tracking(self.settings.metering)
             if frame.whole and frame.metered:
                 whole = frame.whole.shaded(self.sensor)

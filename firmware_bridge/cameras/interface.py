@@ -37,6 +37,7 @@ class Capture:
     problem: str = ""  # the cause and the cure, when there is no frame
     is_lost: bool = False  # the camera itself is away, and is being waited for
     finished: FinishedFrame | None = None  # in place of `raw`, from a camera that another program owns
+    epoch: int = 0  # changes when what was learned from earlier frames should be forgotten
 
     @property
     def frame(self) -> Frame | None:

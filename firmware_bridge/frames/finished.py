@@ -63,7 +63,11 @@ class FinishedPicture:
             least = max(2 * COLUMNS, _AREA_PIXELS / area.width), max(2 * ROWS, _AREA_PIXELS / area.height)
             pixels = self.decode((round(min(least[0], 1e5)), round(min(least[1], 1e5))))
             linear = linear_levels(sensor, contrast).take(pixels[area.slices(*pixels.shape[:2])])
-            self._cells[area, contrast] = LinearFrame(linear).sample(sensor)
+            cells = LinearFrame(linear).sample(sensor)
+            if cells.clipped > 0.5:
+                # It may be the gains that clip red or blue. What is left of them still shows the way out.
+                cells = LinearFrame(np.minimum(linear, np.array([0.999, 1, 0.999], "f4"))).sample(sensor)
+            self._cells[area, contrast] = cells
         return self._cells[area, contrast]
 
 

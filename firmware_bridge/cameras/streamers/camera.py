@@ -115,7 +115,7 @@ class StreamerCamera:
         for viewer in self._viewers.open():
             viewer.put(picture)
         frame = self._ledger.judge(picture, time_s)
-        self._deliver(Capture(time_s, None, frame and frame.gains, finished=frame))
+        self._deliver(Capture(time_s, None, frame and frame.gains, finished=frame, epoch=self._ledger.epoch))
         with self._writing:
             if self._listener is None:
                 self._ledger.forget()

@@ -41,6 +41,7 @@ class Ledger:
 
     def __init__(self, sensor: Sensor, wanted: Gains) -> None:
         self.wanted = wanted
+        self.epoch = 0  # rises when earlier pictures prove to have been misread
         self._sensor, self._first, self._look = sensor, wanted, Look()
         self.forget()
 
@@ -88,10 +89,9 @@ class Ledger:
     def judge(self, picture: FinishedPicture, time_s: float) -> FinishedFrame | None:
         """The picture with its gains; or None, if they are in doubt. `time_s` is when it was asked for."""
         if self._earlier and self.gains:  # a picture later, so that a video encoder has caught up
-            self._look = fitted_look(
-                self._earlier, FinishedFrame(picture, self.gains, self._look), self._sensor
-            )
-            self._earlier = None
+            look = fitted_look(self._earlier, FinishedFrame(picture, self.gains, self._look), self._sensor)
+            self.epoch += look != self._look
+            self._look, self._earlier = look, None
         known, write = self.gains or self._first, self._write
         now, before = self._cells(picture, known), self._cells(self._last or picture, known)
         self._last, jump = picture, _shift(now, before)

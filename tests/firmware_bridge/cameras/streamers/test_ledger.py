@@ -1,6 +1,7 @@
 """The loop on late pictures without metadata, in simulated time."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -75,6 +76,19 @@ def test_our_own_gains_never_pass_for_a_change_of_light(delay_s):
             seen.append(rig.loop.status.estimate.illuminant)
         assert rig.late.gains == pytest.approx(gains, abs=1e-3)
     assert angle_deg(seen, seen[0]).max() < 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"grey": CARD}])
+def test_gains_that_clip_the_whole_picture_do_not_stick(settings):
+    hazy = view("cloudy", card=True)
+    rig = StreamerRig(
+        replace(hazy, image=hazy.image / 2 + 0.4 * np.array(hazy.light)), size=SMALL, balance=settings
+    )
+    rig.loop.set_gains(1, 7)
+    rig.run(8)
+    rig.loop.unlock()
+    rig.run(20)
+    assert rig.late.error_deg < 5
 
 
 def test_a_restart_that_drops_a_held_colour_is_noticed():
