@@ -18,7 +18,14 @@ RETRY_S = 5.0
 
 # Each is written as it goes, so that it plays to within a second of a crash.
 _FILE_FORMATS: dict[str, tuple[str, dict[str, str]]] = {
-    ".mp4": ("mp4", {"movflags": "frag_keyframe+empty_moov+default_base_moof", "flush_packets": "1"}),
+    ".mp4": (
+        "mp4",
+        {
+            "movflags": "frag_keyframe+empty_moov+default_base_moof",
+            "frag_duration": "500000",
+            "flush_packets": "1",
+        },
+    ),
     ".mkv": ("matroska", {"cluster_time_limit": "500", "flush_packets": "1"}),
     ".ts": ("mpegts", {"flush_packets": "1"}),
     ".h264": ("h264", {"flush_packets": "1"}),

@@ -133,9 +133,9 @@ def test_a_recording_plays_before_it_is_closed(camera, tmp_path):
         (left := path.with_stem("left")).write_bytes(written := path.read_bytes())
         return len(decoded(left)) if len(written) > 3000 else 0
 
-    for _ in range(8):  # far less than a muxer would gather of its own accord
+    for _ in range(6):  # less than a muxer would gather of its own accord
         camera.watcher.next(20)
-        paths = [path for path in paths if frames_left(path) < 10]
+        paths = [path for path in paths if not frames_left(path)]
         if not paths:
             break
     assert not paths
