@@ -15,14 +15,17 @@ COMMANDS=(/usr/local/bin/awb /usr/local/bin/awb-python)
 UNIT=/usr/local/lib/systemd/system/pi-awb@.service
 USERS=/usr/local/lib/sysusers.d/pi-awb.conf
 FOLDERS=/usr/local/lib/tmpfiles.d/pi-awb.conf
+URL="" STREAMER="" SENSOR=""
 
 usage() {
     cat <<END
-usage: sudo $0 [--service [CAMERA]]... | --uninstall
+usage: sudo $0 [--service [CAMERA]]... [--camera URL --streamer NAME --sensor SENSOR] | --uninstall
 
 Installs pi-awb from this folder, or upgrades it. Your configuration, profiles and pictures are never touched.
 
   --service [CAMERA]  also run camera 0, or that number, now and at every boot
+  --camera URL --streamer NAME --sensor SENSOR
+                      let the service balance a camera that another program owns, as awb run does with these
   --uninstall         remove the program and its services
 END
 }
@@ -116,6 +119,25 @@ install_files() {
 
 example_for() { sed "s/^source = 0/source = $1/" "$DEPLOY/example.toml"; }
 
+# Its page gets a port of its own. JSON's strings are TOML's too.
+streamer_config() {
+    "$PYTHON" -c '
+import json, sys
+number, *values = sys.argv[1:]
+print("[camera]", *map("{} = {}".format, ("source", "streamer", "sensor"), map(json.dumps, values)), sep="\n")
+print(f"\n[web]\nport = {8180 + int(number)}")' "$1" "$URL" "$STREAMER" "$SENSOR"
+}
+
+check_streamer() {
+    [[ $URL == *://* && $STREAMER =~ ^(camera-streamer|mediamtx|motion|spyglass)$ && $SENSOR =~ ^[a-z0-9_]+$ ]] ||
+        fail "give all of --camera http://HOST:PORT, --streamer camera-streamer, mediamtx, motion or spyglass," \
+            "and --sensor, such as imx708"
+    (($# == 1)) || fail "a streamer has one camera: give --service only once"
+    [[ ! -e $CONFIG/$1.toml ]] || example_for "$1" | cmp -s - "$CONFIG/$1.toml" ||
+        streamer_config "$1" | cmp -s - "$CONFIG/$1.toml" ||
+        fail "$CONFIG/$1.toml has settings of yours: set source, streamer and sensor under its [camera], or move it away"
+}
+
 # Not for all to read: it may come to hold an RTSP password.
 write_config() {
     [[ -e $CONFIG/$1.toml ]] || example_for "$1" | install -Dm 640 -g video /dev/stdin "$CONFIG/$1.toml"
@@ -137,6 +159,7 @@ install_all() {
     build_venv "$venv"
     compile_kernels "$venv" # every time, since the card may have moved to another Pi
     install_files "$venv"
+    [[ -z $URL ]] || streamer_config "$1" | install -Dm 640 -g video /dev/stdin "$CONFIG/$1.toml"
     for camera in 0 "$@"; do write_config "$camera"; done
     start_services "$@" || started=false
     find "$PROGRAM" -maxdepth 1 -name 'venv-*' ! -path "$venv" -exec rm -rf {} +
@@ -183,12 +206,21 @@ main() {
         --service)
             if [[ ${2:-} == [0-9] ]]; then cameras+=("$2") && shift; else cameras+=(0); fi
             ;;
+        --camera | --streamer | --sensor)
+            (($# > 1)) || fail "$1 needs a value: see $0 --help"
+            case $1 in --camera) URL=$2 ;; --streamer) STREAMER=${2,,} ;; *) SENSOR=${2,,} ;; esac
+            shift
+            ;;
         --uninstall) action=uninstall ;;
         -h | --help) usage && exit ;;
         *) fail "unknown option '$1': see $0 --help" ;;
         esac
         shift
     done
+    if [[ -n $URL$STREAMER$SENSOR ]]; then
+        ((${#cameras[@]})) || cameras=(0)
+        check_streamer "${cameras[@]}"
+    fi
     [[ $action == install_all || ${#cameras[@]} == 0 ]] ||
         fail "--uninstall removes everything: to end one service, run systemctl disable --now pi-awb@${cameras[0]}"
     ((EUID == 0)) || fail "this needs root: run it with sudo"

@@ -74,4 +74,6 @@ def _streamers_camera(settings: CameraSettings) -> OwnedCamera:
         raise InputError("a streamer does not say which module it has: add --sensor, such as --sensor imx708")
     sensor = Sensor.from_tuning(settings.tuning) if settings.tuning else Sensor.named(settings.sensor)
     address = Address.parse(str(settings.source))
+    if "@" in address.path + address.rest:  # what looks like its host may be a part of the password
+        raise InputError("that address has more than one @: write the password's as %40")
     return StreamerCamera(STREAMERS[settings.streamer](address), address, sensor)

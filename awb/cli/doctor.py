@@ -53,6 +53,7 @@ def _examine(args: argparse.Namespace) -> Iterator[Finding]:
 def _examine_camera(args: argparse.Namespace) -> Iterator[Finding]:
     from awb.doctor.access import check_access, check_service
     from awb.doctor.camera import check_camera
+    from awb.doctor.streamer import check_streamer
 
     config = camera_config(args)
     yield from (model := list(guarded("model", system.check_model(config.model))))
@@ -61,6 +62,8 @@ def _examine_camera(args: argparse.Namespace) -> Iterator[Finding]:
         yield from guarded("service", check_service(service))
         if args.compare:
             yield Finding("comparison", "failed", "it needs the camera: stop the service first")
+    elif model[-1].verdict == "ok" and config.camera.streamer:
+        yield from guarded("camera", check_streamer(config, args.compare))
     elif model[-1].verdict == "ok":
         for finding in guarded("camera", check_camera(config, args.compare)):
             yield finding

@@ -38,7 +38,7 @@ def check_camera(config: Config, compare: Path | None) -> Iterator[Finding]:
     with closing(open_camera(replace(config.camera, loop=True))) as camera:
         yield Finding("camera", "ok", _describe(camera))
         sensor = config.calibrated(camera.sensor)
-        yield _tuning(sensor, camera.identity.kind == "pi")
+        yield tuning_finding(sensor, camera.identity.kind == "pi")
         yield from guarded("frames", _check_frames(camera, sensor, config, compare))
 
 
@@ -66,7 +66,7 @@ def _check_frames(
     status = Controller(estimator, config.settings, camera.gain_limits).update(
         raw, capture.time_s, capture.lux
     )
-    yield _light(status, capture)
+    yield light_finding(status, capture.gains)
     yield _timing(probe, estimator, capture, list(getattr(camera, "callback_s", probe.sampling_s)))
     yield from guarded("closed loop", _check_loop(probe))
     if compare:
@@ -80,7 +80,7 @@ def _describe(camera: OwnedCamera) -> str:
     return f"{identity.model}, {'simulated' if identity.kind == 'sim' else 'replayed from files'}"
 
 
-def _tuning(sensor: Sensor, is_real: bool) -> Finding:
+def tuning_finding(sensor: Sensor, is_real: bool) -> Finding:
     if is_real and sensor.source.startswith("built-in"):
         cure = "give the file that libcamera uses with --tuning"
         return Finding(
@@ -104,11 +104,11 @@ def _shading(sensor: Sensor, lift: tuple[float, float]) -> Finding:
     )
 
 
-def _light(status: Status, capture: Capture) -> Finding:
+def light_finding(status: Status, stock: Gains | None) -> Finding:
     if trouble := status.estimate.problem or status.advice:
         return Finding("light", "warning", trouble)
     found = f"our gains are {status.gains.in_words()} (confidence {status.estimate.confidence:.2f})"
-    if stock := capture.gains:
+    if stock:
         apart_deg = angle_deg(stock.illuminant, status.gains.illuminant)
         found += f" and the stock ones {stock.in_words()}, {apart_deg:.1f}° apart"
     return Finding("light", "ok", found)
@@ -139,9 +139,13 @@ def _compare(
     camera: OwnedCamera, probe: Probe, stock: Picture, gains: Gains, path: Path
 ) -> Iterator[Finding]:
     probe.delay_frames(gains)
-    halves = _labelled(stock, "stock"), _labelled(camera.take_picture(probe.timeout_s), "pi-awb")
+    yield compared(stock, camera.take_picture(probe.timeout_s), path)
+
+
+def compared(stock: Picture, ours: Picture, path: Path) -> Finding:
+    halves = _labelled(stock, "stock"), _labelled(ours, "pi-awb")
     save_picture(np.hstack([np.asarray(half) for half in halves]), path)
-    yield Finding("comparison", "ok", f"{path} has the stock picture on the left and ours on the right")
+    return Finding("comparison", "ok", f"{path} has the stock picture on the left and ours on the right")
 
 
 def _labelled(picture: Picture, label: str) -> Image.Image:

@@ -1,61 +1,70 @@
-"""Network addresses as people type them, with the password kept apart from all that is shown."""
+"""Network addresses as people write them: with a password that nobody has escaped, and that must not be shown."""
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote
 
 from firmware_bridge.errors import InputError
+
+_PLACE = r"(?P<host>{host}|\[[0-9a-f:.]+(?:%\w+)?\])(?P<port>:\d{{1,5}})?(?P<path>/[^?#]*)?(?P<rest>[?#].*)?"
+# By the standard, a login has no /, ? or #. That reading is believed only if it gives a host that could be one.
+_BY_THE_STANDARD = re.compile(
+    r"(?:(?P<login>[^/?#]*)@)?" + _PLACE.format(host=r"localhost|[\w-]+(?:\.[\w-]+)+"), re.I
+)
+_TO_THE_LAST_AT = re.compile(r"(?:(?P<login>.*)@)?" + _PLACE.format(host=r"[\w.-]+"), re.I)
+_LOOKS_REMOTE = re.compile(r"\s*([a-z][a-z0-9+.-]*)://|.*:.*@", re.I)
 
 
 @dataclass(frozen=True)
 class Address:
-    """
-    >>> address = Address.parse("RTSP://me:a/b#c@d@pi.local:8554/cam?key=1")
-    >>> str(address), address.password
-    ('rtsp://pi.local:8554/cam', 'a/b#c@d')
+    """As text, it has no login, and no query, where tokens go.
+
+    >>> address = Address.parse("rtsp://pi:a/b#c@nas:8554/cam?token=1")
+    >>> str(address), address.url
+    ('rtsp://nas:8554/cam', 'rtsp://pi:a%2Fb%23c@nas:8554/cam?token=1')
     """
 
     scheme: str
-    host: str  # with its brackets, if it has any
+    host: str
     port: int | None
     path: str
-    query: str = field(default="", repr=False)  # it may hold a key
-    user: str = field(default="", repr=False)
-    password: str = field(default="", repr=False)
+    rest: str = field(repr=False)
+    login: str | None = field(repr=False)  # escaped
 
     @classmethod
     def parse(cls, text: str) -> Address:
-        """All before the last @ is the user and the password, whatever characters they hold."""
         scheme, _, rest = text.strip().partition("://")
-        secret, _, place = rest.rpartition("@")
-        try:
-            parts = urlsplit(f"//{place}")
-            host, port = (parts.hostname or "").encode("idna").decode(), parts.port
-        except ValueError:
-            host = ""
-        if not (host and scheme.isalnum()):
-            raise InputError(
-                "that address has no valid host and port: give one like http://raspberrypi.local:8080"
-            )
-        user, _, password = map(unquote, secret.partition(":"))
-        return cls(
-            scheme.lower(),
-            f"[{host}]" if ":" in host else host,
-            port,
-            parts.path,
-            parts.query,
-            user,
-            password,
-        )
+        parts = _BY_THE_STANDARD.fullmatch(rest) or _TO_THE_LAST_AT.fullmatch(rest)
+        if not (parts and scheme.isalnum() and int((parts["port"] or ":0")[1:]) < 65536):
+            form = f"{scheme.lower() if scheme.isalnum() else 'http'}://USER:PASSWORD@HOST:PORT/PATH"
+            raise InputError(f"that address can't be read: write it as {form}")
+        login = parts["login"] and quote(parts["login"], ":%", errors="surrogateescape")
+        login = login and re.sub(r"%(?![0-9a-fA-F]{2})", "%25", login)  # what is escaped already stays so
+        port = int(parts["port"][1:]) if parts["port"] else None
+        return cls(scheme.lower(), parts["host"], port, parts["path"] or "", parts["rest"] or "", login)
 
     @property
     def place(self) -> str:
-        return f"{self.host}:{self.port}" if self.port else self.host
+        return self.host + (f":{self.port}" if self.port else "") + self.path
+
+    @property
+    def url(self) -> str:
+        return f"{self.scheme}://{'' if self.login is None else f'{self.login}@'}{self.place}{self.rest}"
+
+    @property
+    def user_and_password(self) -> tuple[str, str]:
+        user, _, password = (self.login or "").partition(":")
+        return unquote(user), unquote(password)
 
     def __str__(self) -> str:
-        return f"{self.scheme}://{self.place}{self.path}"
+        """After a further @, what we took for the host could be part of a password."""
+        return f"{self.scheme}://{'…' if '@' in self.path + self.rest else self.place}"
 
-    def with_secrets(self) -> str:
-        secret = f"{quote(self.user, safe='')}:{quote(self.password, safe='')}@" if self.user else ""
-        return f"{self.scheme}://{secret}{self.place}{self.path}{'?' * bool(self.query)}{self.query}"
+
+def without_secrets(destination: str) -> str:
+    """For a message about something that is not an RTSP address. Other streams keep their key in the path."""
+    if not (found := _LOOKS_REMOTE.match(destination)):
+        return destination
+    return f"{found[1]}://…" if found[1] else "an address of that form"

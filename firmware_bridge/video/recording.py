@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
 from firmware_bridge.errors import InputError, require_extra
-from firmware_bridge.video.addresses import rtsp_address, without_secrets
+from firmware_bridge.support.addresses import Address, without_secrets
 from firmware_bridge.video.outputs import Output
 from firmware_bridge.video.rtsp import Publisher
 
@@ -52,8 +52,9 @@ class Recording(Output):
     def __init__(self, destination: str, open_writer: Callable[[Target], Writer], queue_frames: int) -> None:
         require_extra("video", "av")
         self._path: Path | None = None
-        if address := rtsp_address(destination):
-            self._address, destination = address
+        if destination.strip().lower().startswith(("rtsp://", "rtsps://")):
+            address = Address.parse(destination)
+            self._address, destination = address.url, str(address)
         elif "://" not in destination and Path(destination).suffix.lower() in _FILE_FORMATS:
             self._path = _claim_name(Path(destination).expanduser())
             destination = str(self._path)

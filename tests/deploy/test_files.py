@@ -71,3 +71,18 @@ def test_the_installer_names_a_picamera2_that_is_too_old(version, status):
     )
     assert result.returncode == status
     assert (f"picamera2 {version} is too old: get {TO_RECORD}" in result.stderr) == bool(status)
+
+
+def test_the_installer_sets_up_a_streamer_and_keeps_a_users_own_settings(tmp_path):
+    functions, url = (
+        (DEPLOY / "install.sh").read_text().removesuffix('main "$@"\n'),
+        'http://me:a"b\\$c@pi:8080',
+    )
+    start = f"{functions}\nPYTHON={sys.executable} CONFIG={tmp_path} URL=$1 STREAMER=motion SENSOR=imx708\n"
+    (tmp_path / "1.toml").write_text(run_tool("bash", "-c", f"{start}streamer_config 1", "-", url).stdout)
+    config = read_config(tmp_path / "1.toml")
+    assert (config.camera.source, config.camera.streamer, config.web.port) == (url, "motion", 8181)
+    assert run_tool("bash", "-c", f"{start}check_streamer 1", "-", url).returncode == 0
+    assert (
+        "has settings of yours" in run_tool("bash", "-c", f"{start}check_streamer 1", "-", "http://pi").stderr
+    )

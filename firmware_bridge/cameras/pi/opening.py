@@ -8,6 +8,7 @@ from typing import Any
 
 from picamera2 import Picamera2
 
+from firmware_bridge.cameras.holders import holders
 from firmware_bridge.cameras.pi.joined import check_colour_camera, platform_of
 from firmware_bridge.cameras.pi.tunings import TUNING_VARIABLE, CameraTuning
 from firmware_bridge.cameras.pi.versions import TO_ATTACH, require_parts, require_picamera2
@@ -68,21 +69,18 @@ def _open(number: int, tuning: dict[str, Any] | None) -> Any:
         picam2.__init__(number, tuning=tuning)
         check_colour_camera(picam2)
     except (RuntimeError, IndexError, OSError) as error:
-        found = len(Picamera2.global_camera_info())
+        cameras = Picamera2.global_camera_info()
         _discard(picam2)
         if isinstance(error, CameraError):
             raise
-        if number >= found:
+        if number >= len(cameras):
             raise CameraError(
-                f"there is no camera {number} ({found} found): "
+                f"there is no camera {number} ({len(cameras)} found): "
                 "check the cable, and list the cameras with rpicam-hello --list-cameras"
             ) from None
         cause = error.__context__ or error
         if "acquire" in str(cause).lower():
-            raise CameraError(
-                f"camera {number} is busy: stop the program that has it, "
-                "or call awb.attach(picam2) from within that program"
-            ) from None
+            raise CameraError(_busy(number, cameras[number]["Model"])) from None
         raise CameraError(f"camera {number} did not open ({cause}): run awb doctor") from error
     finally:
         its_log.disabled = was_disabled
@@ -106,3 +104,12 @@ def _forget_cameras() -> None:
     """libcamera looks for cameras and tuning files only as its manager starts, and picamera2 keeps that."""
     if not Picamera2._cm.cameras:
         Picamera2._cm._cms = None
+
+
+def _busy(number: int, model: str) -> str:
+    if holder := next(iter(holders()), None):
+        return f"camera {number} is busy, since {holder} has it: {holder.cure(model)}"
+    return (
+        f"camera {number} is busy: stop the program that has it; or balance it there, with awb exec SCRIPT "
+        f"or awb run --camera URL --streamer NAME --sensor {model}"
+    )

@@ -13,7 +13,7 @@ from firmware_bridge.cameras.streamers.ledger import Ledger
 from firmware_bridge.cameras.streamers.programs import Streamer
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import AwbError, CameraError, InputError
-from firmware_bridge.frames.finished import FinishedFrame, FinishedPicture
+from firmware_bridge.frames.finished import FinishedPicture
 from firmware_bridge.frames.rendering import encode_picture
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.support.addresses import Address
@@ -34,7 +34,7 @@ class StreamerCamera:
 
     def __init__(self, streamer: Streamer, address: Address, sensor: Sensor) -> None:
         self.identity, self.sensor = (
-            CameraIdentity("pi", sensor.name, address.place + address.path.rstrip("/")),
+            CameraIdentity("pi", sensor.name, str(address).partition("://")[2].rstrip("/")),
             sensor,
         )
         self._streamer = streamer
@@ -43,7 +43,7 @@ class StreamerCamera:
         )
         self._listener: Listener | None = None
         self._viewers = Outputs[Relay]()
-        self._latest: FinishedFrame | None = None
+        self._latest: tuple[FinishedPicture, Gains | None] | None = None
         self._problem = ""
         self._has_written = False
         self._writing, self._new_frame = threading.Lock(), threading.Condition()
@@ -73,11 +73,11 @@ class StreamerCamera:
         with self._new_frame:
             last = self._latest
             self._new_frame.wait_for(lambda: self._latest is not last or self._problem, timeout_s)
-            if (frame := self._latest) is last or frame is None:
+            if (latest := self._latest) is last or latest is None:
                 raise CameraError(
                     self._problem or f"the streamer gave no picture in {timeout_s:g} s: check its log"
                 )
-        return Picture(frame.picture.decode(None), frame.gains)
+        return Picture(latest[0].decode(None), latest[1])
 
     def stream_jpegs(self, sink: Callable[[bytes], None]) -> Output:
         def pass_on(picture: FinishedPicture) -> None:
@@ -115,6 +115,7 @@ class StreamerCamera:
         for viewer in self._viewers.open():
             viewer.put(picture)
         frame = self._ledger.judge(picture, time_s)
+        self._latest = picture, frame and frame.gains
         self._deliver(Capture(time_s, None, frame and frame.gains, finished=frame, epoch=self._ledger.epoch))
         with self._writing:
             if self._listener is None:
@@ -126,7 +127,7 @@ class StreamerCamera:
 
     def _deliver(self, capture: Capture) -> None:
         with self._new_frame:
-            self._latest, self._problem = capture.finished or self._latest, capture.problem
+            self._problem = capture.problem
             self._new_frame.notify_all()
         if listener := self._listener:
             try:

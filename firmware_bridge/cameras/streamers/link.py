@@ -24,10 +24,10 @@ T = TypeVar("T")
 
 class Link:
     def __init__(self, address: Address) -> None:
-        self.address, self._base = address, str(address).rstrip("/")
+        self.address, self._base = address, f"{address.scheme}://{address.place}".rstrip("/")
         self._passwords = request.HTTPPasswordMgrWithDefaultRealm()
-        if address.user:
-            self._passwords.add_password(None, self._base, address.user, address.password)
+        if address.login:
+            self._passwords.add_password(None, self._base, *address.user_and_password)
 
     def fetch(self, path: str, method: str = "GET", body: bytes | None = None) -> bytes:
         """The answer; of an MJPEG stream, its first picture."""
@@ -46,7 +46,7 @@ class Link:
             return msgspec.json.decode(self.fetch(path), type=kind)
         except ValueError as error:
             raise CameraError(
-                f"{self._base}{path} is another program's: check --streamer and the port"
+                f"{self.address} is another program's: check --streamer and the port"
             ) from error
 
     @contextmanager
@@ -71,10 +71,10 @@ class Link:
                 if error.code in (401, 403)
                 else "check --streamer and its log"
             )
-            raise CameraError(f"{url.partition('?')[0]} answered with status {error.code}: {cure}") from None
+            raise CameraError(f"{self.address} answered with status {error.code}: {cure}") from None
         except (OSError, HTTPException, ValueError) as error:
             cause = error.reason if isinstance(error, URLError) else error
             cause = getattr(cause, "strerror", None) or cause
             raise CameraError(
-                f"{self._base} does not answer ({cause}): start the streamer, or check the address"
+                f"{self.address} does not answer ({cause}): start the streamer, or check the address"
             ) from None

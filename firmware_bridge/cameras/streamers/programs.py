@@ -96,7 +96,9 @@ class MediaMtx(Streamer):
             port = (
                 self.link.read("/v3/config/global/get", Json).get("rtspAddress", ":8554").rpartition(":")[2]
             )
-            stream = replace(self.link.address, scheme="rtsp", port=int(port), path=f"/{quote(self._path)}")
+            stream = replace(
+                self.link.address, scheme="rtsp", port=int(port), path=f"/{quote(self._path)}", rest=""
+            )
         yield from read_pictures(stream, is_eager)
 
     def hand_back(self) -> None:

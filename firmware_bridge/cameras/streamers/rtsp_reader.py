@@ -27,7 +27,7 @@ def read_pictures(address: Address, is_eager: Callable[[], bool]) -> Generator[F
     import av
 
     try:
-        with av.open(address.with_secrets(), options=_OPTIONS, timeout=TIMEOUT_S) as container:
+        with av.open(address.url, options=_OPTIONS, timeout=TIMEOUT_S) as container:
             for frame in wanted_frames(container.demux(video=0), is_eager, time.monotonic):
                 yield FinishedPicture(partial(_pixels, frame))
         cause = "it ended"

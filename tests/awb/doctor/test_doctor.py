@@ -13,8 +13,9 @@ import pytest
 from PIL import Image
 
 from awb.cli import main
-from awb.doctor import access, camera, system
+from awb.doctor import camera, system
 from awb.service.registry import holder
+from firmware_bridge.cameras import holders
 from firmware_bridge.sensor import lookup
 from firmware_bridge.simulator.scenes import GREY_CARD
 from tests.libcamera_stand_in import Module
@@ -113,7 +114,7 @@ def test_a_broken_library_ends_the_report_with_its_name(doctor, monkeypatch):
 @one_pi
 @pytest.mark.skipif(not Path("/proc/locks").exists(), reason="needs Linux")
 def test_the_holder_is_whoever_locked_the_device_and_not_whoever_opened_it(doctor, tmp_path, monkeypatch):
-    monkeypatch.setattr(access, "DEVICES", tmp_path)
+    monkeypatch.setattr(holders, "DEVICES", tmp_path)
     doctor.pi.module.busy = True
     with (tmp_path / "media0").open("w") as device:
         assert "holder" not in doctor()
@@ -124,7 +125,7 @@ def test_the_holder_is_whoever_locked_the_device_and_not_whoever_opened_it(docto
 @one_pi
 def test_a_user_outside_the_video_group_is_told_to_join(doctor, tmp_path, monkeypatch):
     (tmp_path / "media0").touch()
-    monkeypatch.setattr(access, "DEVICES", tmp_path)
+    monkeypatch.setattr(holders, "DEVICES", tmp_path)
     monkeypatch.setattr(system, "SHARED_FOLDER", tmp_path)
     monkeypatch.setattr(os, "access", lambda path, mode: not Path(path).is_relative_to(tmp_path))
     doctor.pi.plug_in()

@@ -90,13 +90,25 @@ def test_measure_works_through_a_streamer(camera, capsys):
     assert camera.gains == STOCK
 
 
+@pytest.mark.parametrize("is_deaf", [False, True])
+def test_the_doctor_proves_the_loop_through_a_streamer(camera, capsys, tmp_path, monkeypatch, is_deaf):
+    camera.is_deaf = is_deaf
+    monkeypatch.setattr("awb.live.pulse.SETTLE_S", 1 if is_deaf else 10)
+    with streaming("spyglass", camera) as server:
+        options = ["--camera", server.url, "--streamer", "spyglass", "--sensor", "imx708", "--json"]
+        assert main(["doctor", *options, "--compare", str(tmp_path / "both.jpg")]) == is_deaf
+    findings = {found["check"]: found["verdict"] for found in json.loads(capsys.readouterr().out)["findings"]}
+    assert (findings["closed loop"], findings["comparison"]) == ("failed" if is_deaf else "ok", "ok")
+    assert camera.gains == STOCK
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ("--camera http://127.0.0.1:PORT --sensor imx708", "--streamer"),
         ("--streamer motion --sensor imx708", "--camera http"),
         ("--camera http://127.0.0.1:PORT --streamer motion", "--sensor"),
-        ("--camera http://me:s3cret@127.0.0.1:port --streamer motion --sensor imx708", "no valid host"),
+        ("--camera http://me:s3cret@127.0.0.1:port --streamer motion --sensor imx708", "can't be read"),
         ("--camera rtsp://me:s3cret@127.0.0.1:PORT --streamer motion --sensor imx708", "http://"),
         ("--camera http://127.0.0.1:PORT --streamer motion --sensor imx708 --hflip", "change that there"),
         ("--camera http://me:s3cret@127.0.0.1:PORT --streamer motion --sensor imx708", "does not answer"),

@@ -4,7 +4,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from firmware_bridge.errors import InputError
-from firmware_bridge.video.addresses import rtsp_address
+from firmware_bridge.support.addresses import Address
 from firmware_bridge.video.recording import Recording
 
 
@@ -13,10 +13,10 @@ def test_any_password_reaches_the_server_whole_and_is_never_shown(place):
     choices = random.Random(0).choices
     for length in range(400):
         password = "".join(choices("/#?[]@:&+ é\\'Z7", k=1 + length % 9))
-        address = rtsp_address(f"RTSP://pi:{password}@{place}?token=Z")
+        address = Address.parse(f"RTSP://pi:{password}@{place}?token=Z")
         parts = urlsplit(address.url)
         assert (parts.username, unquote(parts.password), parts.query) == ("pi", password, "token=Z")
-        assert address.shown == f"rtsp://{place}"
+        assert str(address) == f"rtsp://{place}"
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,8 @@ def test_any_password_reaches_the_server_whole_and_is_never_shown(place):
     ],
 )
 def test_a_standard_address_keeps_its_meaning_and_a_doubtful_one_is_not_shown(given, url, shown):
-    assert rtsp_address(f"rtsp://{given}") == (f"rtsp://{url}", f"rtsp://{shown}")
+    address = Address.parse(f"rtsp://{given}")
+    assert (address.url, str(address)) == (f"rtsp://{url}", f"rtsp://{shown}")
 
 
 @pytest.mark.parametrize(
