@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 import traceback
 from collections import deque
@@ -52,6 +53,7 @@ class JoinedCamera:
         self._reader = FrameReader(picam2, self.sensor)
         self._listener: Listener | None = None
         self._callback = _Chained(self, None)
+        self._frame_thread: threading.Thread | None = None
         self._awb_mode = 0  # as last reported
         self._failures: set[type] = set()
         self.callback_s: deque[float] = deque(
@@ -79,7 +81,8 @@ class JoinedCamera:
             self._controls.leave(restore_stock_awb)
 
     def chained(self, callback: hooks.Callback | None) -> hooks.Callback | None:
-        if self._listener is None:
+        # picamera2 reads the slot twice for a frame, and would call None if we left in between.
+        if self._listener is None and threading.current_thread() is not self._frame_thread:
             return callback.then if isinstance(callback, _Chained) else callback
         if self._callback.then is not callback:
             self._callback = _Chained(self, callback)
@@ -135,6 +138,7 @@ class _Chained:
 
     def __call__(self, request: Any) -> None:
         camera = self._camera
+        camera._frame_thread = threading.current_thread()
         if camera._callback is self:
             start_s = time.perf_counter()
             camera._guarded(camera._on_request, request)

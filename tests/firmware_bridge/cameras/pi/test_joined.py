@@ -251,3 +251,17 @@ def test_cameras_without_colour_raw_frames_are_refused(pi, kind, message):
     picam2.configure(picam2.create_preview_configuration(raw=None))
     with pytest.raises(CameraError, match=message):
         join(picam2)
+
+
+def test_leaving_between_picamera2s_two_reads_of_the_callback_kills_no_event_loop(pi):
+    picam2, seen = pi.Picamera2(), []
+    Watcher(camera := JoinedCamera(picam2))
+
+    def leave_and_read(request):
+        camera.leave()
+        seen.append(picam2.pre_callback)
+
+    picam2.post_callback = leave_and_read
+    picam2.start()
+    assert callable(wait_until(lambda: seen)[0])
+    assert picam2.pre_callback is None
