@@ -254,6 +254,8 @@ def test_cameras_without_colour_raw_frames_are_refused(pi, kind, message):
 
 
 def test_leaving_between_picamera2s_two_reads_of_the_callback_kills_no_event_loop(pi):
+    from firmware_bridge.cameras.pi.joined import JoinedCamera
+
     picam2, seen = pi.Picamera2(), []
     Watcher(camera := JoinedCamera(picam2))
 
