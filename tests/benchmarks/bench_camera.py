@@ -23,7 +23,7 @@ def callback_row(platform, name, size):
     with plug_in(platform, module).Picamera2() as picam2, awb.attach(picam2) as balance:
         picam2.start(picam2.create_preview_configuration(raw={"format": name, "size": size}))
         balance.wait_until_settled(60)
-        with picam2.captured_request() as request, balance._changed:
+        with picam2.captured_request() as request, balance._stepping:
             module.stalled = True
             buffer = request.make_array("raw")
             spare = np.empty_like(buffer)

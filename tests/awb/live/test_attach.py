@@ -200,3 +200,10 @@ def test_a_noir_tuning_gives_a_grey_picture_under_infrared(pi, tmp_path):
         assert balance.status.tuning == str(path)
         assert angle_deg(balance.status.gains.illuminant, truth(picam2)) < 0.7
         assert cast_deg(picam2.capture_array(), awb.Region()) < 0.7
+
+
+@pytest.mark.parametrize(("gains", "advice"), [((1, 1), "green cast"), ((0.8, 2), "under 1"), ((2, 2), "")])
+def test_fixed_gains_that_seldom_do_what_is_meant_get_advice(pi, gains, advice):
+    with pi.Picamera2() as picam2, awb.attach(picam2, gains=gains) as balance:
+        assert advice in balance.status.advice
+        assert bool(advice) == bool(balance.status.advice)
