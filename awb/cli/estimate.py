@@ -33,9 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--smooth", action="store_true", help="the files are a timelapse: give a flicker-free series"
     )
-    parser.add_argument(
-        "--window", type=options.count, default=10, metavar="FRAMES", help="of --smooth (default: 10)"
-    )
+    parser.add_argument("--window", type=options.count, metavar="FRAMES", help="of --smooth (default: 10)")
     parser.add_argument("--csv", action="store_true", help="write a table (the default with --smooth)")
     options.add_json(parser)
     parser.add_argument(
@@ -48,10 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from awb.offline.batch import Batch
 
+    _refuse_idle_options(args)
     paths = list(_files(args.files))
     batch = Batch(options.read_options_from(args), options.config_from(args), args.jobs)
     results = (
-        batch.series(paths, args.window, args.output) if args.smooth else batch.singles(paths, args.output)
+        batch.series(paths, args.window or 10, args.output)
+        if args.smooth
+        else batch.singles(paths, args.output)
     )
     table = (
         csv.writer(sys.stdout, lineterminator="\n") if (args.csv or args.smooth) and not args.json else None
@@ -72,6 +73,17 @@ def run(args: argparse.Namespace) -> int:
     for line in batch.advice.lines():
         print_error(line)
     return int(failed)
+
+
+def _refuse_idle_options(args: argparse.Namespace) -> None:
+    if args.window and not args.smooth:
+        raise InputError("--window goes with --smooth: give both")
+    if args.csv and args.json:
+        raise InputError("--csv and --json are two forms of the result: give one")
+    if (args.size or args.stride) and not args.format:
+        raise InputError(
+            "--size and --stride describe a mosaic: add its format, as in --format SRGGB10_CSI2P"
+        )
 
 
 def _files(paths: list[Path]) -> Iterator[Path]:

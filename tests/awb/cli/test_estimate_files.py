@@ -156,3 +156,9 @@ def test_under_a_cap_on_memory_each_file_gets_a_result_or_one_line(tmp_path):
     done = capped(largest, small, "-o", tmp_path / "out")
     assert ["free memory" in line for line in done.stderr.splitlines()] == [True]
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["small-balanced.jpg"]
+
+
+@pytest.mark.parametrize("option", [["--window", 5], ["--csv"], ["--size", "64x48"], ["--stride", 80]])
+def test_an_option_that_would_do_nothing_is_refused(estimate, tmp_path, option):
+    results, said = estimate(write_dng(tmp_path / "a.dng", view("tungsten").image), *option)
+    assert (results, option[0] in said) == ([], True)
