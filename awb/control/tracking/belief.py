@@ -32,7 +32,6 @@ class Place(NamedTuple):
     light: Reading  # the present one, from this place alone
     change: Change = Change()  # since the best view
     looks: int = 1
-    showing: float = 1.0  # the share of the present view that no new, plain subject hides
 
     def pooled(self, weight: float = 1.0) -> Pool:
         return self.before.moved(self.change.step, self.change.variance).joined(self.light, weight)
@@ -63,7 +62,7 @@ class Place(NamedTuple):
         if (share := new.share_against(Evidence(best.blocks, old), seen.differing)) == 1:
             return Place(new, self.before.moved(step, doubt), new.reading)
         light = old.towards(new.reading, share)
-        return Place(best, self.before, light, change, LOOKS, new.showing(seen.differing))
+        return Place(best, self.before, light, change, LOOKS)
 
 
 class Belief(NamedTuple):
@@ -94,7 +93,8 @@ class Belief(NamedTuple):
             (here, others), stay_s = self._elsewhere(new, min(stay_s / _DISTINCT_S, 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
         reaches = abs(pooled.colour - own.colour) / own.reach
-        share = min(max(2 * (reaches * here.showing**2 - 1), 0), 1)
+        showing = min(new.variety / here.best.variety, 1) if reaches > 1 else 1
+        share = min(max(2 * (reaches * showing**2 - 1), 0), 1)
         return Belief(pooled.towards(own, share), new, here, others, moved, stay_s, reaches * (1 - share) > 1)
 
     def _since_latest(self, new: Evidence) -> Change | None:

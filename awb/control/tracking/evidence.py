@@ -17,7 +17,8 @@ _CONFIDENCES = (0.002, 0.999)  # so that variances are finite, and above zero
 _TAILS = 4.0  # the degrees of freedom of an error's Student t: far misses are not rare
 _REACH = 3.0  # standard errors of a confident estimate: nine errors in ten are smaller
 _WELL_EXPOSED = 0.05  # of white
-_HARMLESS_PULL = 0.03
+_HARMLESS = 0.02
+_STRAY = 0.02
 _DECISIVE = 1.75
 _HIDING = 1.0
 _INERTIA = 1.0
@@ -90,27 +91,24 @@ class Evidence(NamedTuple):
         colour, variance = Reading.of(estimate)
         return cls(view.blocks, Reading(colour, variance * max(_WELL_EXPOSED / max(view.level, 1e-6), 1)))
 
+    @property
+    def variety(self) -> float:
+        """The share of the picture that is usable, and not of its commonest colour."""
+        return _variety(self.blocks) * max(float((self.blocks[SHOT] > 0).mean()), _STRAY)
+
     def share_against(self, older: Evidence, differing: NDArray[np.bool_]) -> float:
         """How far to believe this view of a place rather than an older one, from 0 to 1.
 
-        Whatever differs between them was not the light, so it can only have misled: the more, the further
-        it pulls a picture's mean colour, and the more of the scene it hides.
+        What differs between them is not the light, so the further it pulls a picture's colour, the more it
+        may have misled. And the more of a picture one colour fills, the less there was to go by.
         """
-        compared = differing & ~((self.blocks[SHOT] < 0) | (older.blocks[SHOT] < 0))
+        part = differing & (np.minimum(self.blocks[SHOT], older.blocks[SHOT]) >= 0)
         mine, theirs = (
-            each.reading.variance
-            * (_pull(each.blocks, compared) + _HARMLESS_PULL)
-            / each.showing(differing) ** _HIDING
-            for each in (self, older)
+            e.reading.variance * (_pull(e.blocks, part) + _HARMLESS) / e.variety**_HIDING
+            for e in (self, older)
         )
-        mine *= 1 + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
-        return preference(mine, theirs)
-
-    def showing(self, differing: NDArray[np.bool_]) -> float:
-        """The share of the picture that is left, without the differing blocks that are unusable or one colour."""
-        usable = colours(self.blocks)[differing & (self.blocks[SHOT] > 0)]
-        varied = len(usable) * (1 - dominant(usable, _PLAIN)[1])
-        return max(float((~differing).sum() + varied) / len(differing), 0.01)
+        inertia = 1 + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
+        return preference(inertia * mine, theirs)
 
 
 def preference(variance: float, other: float) -> float:
@@ -118,12 +116,15 @@ def preference(variance: float, other: float) -> float:
     return min(max(1 / 2 + math.log(other / variance) / (2 * math.log(_DECISIVE)), 0), 1)
 
 
+def _variety(blocks: Blocks) -> float:
+    return 1 + _STRAY - dominant(colours(blocks)[blocks[SHOT] > 0], _PLAIN)[1]
+
+
 def _pull(blocks: Blocks, part: NDArray[np.bool_]) -> float:
-    """How far a part of a picture pulls its mean colour away from that of the rest."""
-    usable = blocks[SHOT] > 0
-    part, blocks = part[usable], blocks[:, usable]
+    """How far a part pulls a picture's mean colour from that of the rest, if the rest is varied enough to tell."""
+    part, blocks = part[blocks[SHOT] > 0], blocks[:, blocks[SHOT] > 0]
     if part.all() or not part.any():
         return 0.0
     greens = (np.exp(-blocks[U]) + 2 + np.exp(-blocks[V])) / blocks[SHOT]
-    weighted = greens * colours(blocks)
-    return float(abs(weighted.sum() / greens.sum() - weighted[~part].sum() / greens[~part].sum()))
+    whole, rest = (np.average(colours(blocks), weights=greens * counted) for counted in (True, ~part))
+    return float(abs(whole - rest)) * _variety(blocks[:, ~part])
