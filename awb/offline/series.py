@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from awb.control.tracking.belief import INEXACT, Belief
 from awb.control.tracking.evidence import Evidence, Reading, preference
-from awb.control.tracking.pool import UNEVEN, Pool
-from awb.control.tracking.view import DEGREE, light_of
+from awb.control.tracking.pool import Pool
+from awb.control.tracking.view import DEGREE, NOTICEABLE, light_of
 from firmware_bridge.colour import Illuminant
 
 _INTERVAL_S = 60.0  # between shots whose files do not say when they were taken
@@ -67,7 +67,7 @@ def _with_hindsight(shots: list[_Shot]) -> tuple[NDArray[np.complex128], list[in
     lights, cuts = [shots[-1].light], []
     for later, (_, light, _, _) in pairwise(reversed(shots)):
         step = later.moved or 0j
-        doubt = UNEVEN if later.moved is None else INEXACT**2 * abs(step) * max(abs(step), _TRAVEL)
+        doubt = NOTICEABLE**2 if later.moved is None else INEXACT**2 * abs(step) * max(abs(step), _TRAVEL)
         hindsight = lights[-1].moved(-step, doubt)
         share = (
             light.variance

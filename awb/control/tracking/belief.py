@@ -18,7 +18,8 @@ from awb.control.tracking.view import DEGREE, NOTICEABLE
 INEXACT = 0.04  # the standard error of a measured change of light, as a share of it
 LOOKS = 8  # frames of a new view that are averaged, against noise
 
-_STAYS = 1.15  # blocks that keep their colour outweigh this many times as many that change together
+_STAYS = 1.25  # blocks that keep their colour outweigh this many times as many that change together
+_SHARP = 1
 _MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that show it
 _DISTINCT_S = 1.0  # a place that is seen for less than this is part of a pan, and much like the next
 _PLACES = 3  # that are remembered, for when the camera comes back or something stops blocking it
@@ -35,20 +36,6 @@ class Place(NamedTuple):
 
     def pooled(self, weight: float = 1.0) -> Pool:
         return self.before.moved(self.change.step, self.change.variance).joined(self.light, weight)
-
-    def change_to(self, new: Evidence) -> Change | None:
-        """None if the view is of another place. Where blocks tell of two changes, the estimates help choose."""
-        options = []
-        for change in Comparison(new.blocks, self.best.blocks).accounts(self.change.step, new.reading.colour):
-            votes = (change.support or 1) * _STAYS ** sum(
-                abs(change.step - known) < DEGREE for known in (0, 0, self.change.step)
-            )
-            agreement = self.best.reading.moved(change.step, 0).agreement(new.reading)
-            options.append((votes**_MAJORITY * agreement, change))
-        if not options:
-            return None
-        doubt = Reading.mixture([(odds**2, Reading(*change[:2])) for odds, change in options]).variance
-        return max(options, key=lambda option: option[0])[1]._replace(variance=doubt)
 
     def seen_again(self, new: Evidence, change: Change) -> Place:
         step, doubt = change.step, change.variance + abs(INEXACT * change.step) ** 2
@@ -84,11 +71,17 @@ class Belief(NamedTuple):
 
     def after(self, new: Evidence, elapsed_s: float, gap_s: float) -> Belief:
         """With a view that came `elapsed_s` after the latest. For the last `gap_s` of that, nothing was seen."""
-        others, moved, stay_s = self.others, None, self.stay_s + elapsed_s
-        if change := self.here.change_to(new) or self._behind_a_subject(new):
-            here, moved = self.here.seen_again(new, change), change.step - self.here.change.step
-            if abs(moved) > DEGREE and (direct := self._since_latest(new)):
-                moved = direct.step  # a change of mind about the best view is no change of light
+        here, others, stay_s = self.here, self.others, self.stay_s + elapsed_s
+        last = _change(self.latest, new, 0j)
+        expected = here.change.step + (last.step if last and abs(last.step) > NOTICEABLE / 2 else 0)
+        change, moved = _change(here.best, new, expected), None
+        if not change and last and last.support:
+            # Once a worse subject hides all of the best view, the light is followed from one view to the next.
+            change = last._replace(step=expected)
+            change = None if here.seen_again(new, change).best is new else change
+        if change:
+            moved, here = change.step - here.change.step, here.seen_again(new, change)
+            moved = last.step if last and abs(moved) > DEGREE else moved  # and not a change of mind
         else:
             (here, others), stay_s = self._elsewhere(new, min(stay_s / _DISTINCT_S, 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
@@ -97,20 +90,23 @@ class Belief(NamedTuple):
         share = min(max(2 * (reaches * showing**2 - 1), 0), 1)
         return Belief(pooled.towards(own, share), new, here, others, moved, stay_s, reaches * (1 - share) > 1)
 
-    def _since_latest(self, new: Evidence) -> Change | None:
-        return Belief.of(self.latest).here.change_to(new)
-
-    def _behind_a_subject(self, new: Evidence) -> Change | None:
-        """Once a worse subject hides all of the best view, the light is followed from one view to the next."""
-        if (change := self._since_latest(new)) is None or not change.support:
-            return None
-        step = change.step if abs(change.step) > NOTICEABLE / 2 else 0
-        change = change._replace(step=self.here.change.step + step)
-        return None if self.here.seen_again(new, change).best is new else change
-
     def _elsewhere(self, new: Evidence, weight: float, gap_s: float) -> tuple[Place, tuple[Place, ...]]:
         for place in self.others:
-            if (change := place.change_to(new)) and change.support:
+            if (change := _change(place.best, new, place.change.step)) and change.support:
                 return place.seen_again(new, change), (self.here, *(p for p in self.others if p is not place))
         before = self.here.pooled(weight).unwatched(gap_s)
         return Place(new, before, new.reading), (self.here, *self.others)[:_PLACES]
+
+
+def _change(old: Evidence, new: Evidence, expected: complex) -> Change | None:
+    """None for views of two places. Where blocks tell of two changes, the estimates help to choose."""
+    options = []
+    for change in Comparison(new.blocks, old.blocks).accounts(expected, new.reading.colour):
+        votes = (change.support or 1) * _STAYS ** sum(
+            abs(change.step - known) < DEGREE for known in (0, expected)
+        )
+        options.append((votes**_MAJORITY * old.reading.moved(change.step, 0).agreement(new.reading), change))
+    if not options:
+        return None
+    doubt = Reading.mixture([(odds**_SHARP, Reading(*change[:2])) for odds, change in options]).variance
+    return max(options, key=lambda option: option[0])[1]._replace(variance=doubt)

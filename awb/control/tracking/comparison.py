@@ -38,7 +38,7 @@ class Glance(NamedTuple):
     error: float  # the standard error that noise gives the drift
     matching: float  # the share of the common blocks that match
     proof: float  # the same, counting kept edges for it and lost ones against
-    texture: float  # the share of all edges that matching blocks kept
+    texture: float  # the edges that matching blocks kept, as a share of those and all that were lost
 
     @property
     def is_still(self) -> bool:
@@ -123,16 +123,15 @@ def _glance(
         edge = both & (steeper > single(EDGE**2) + noise)
         moved = edge & ((now[SLOPE, i] - then[SLOPE, i]) ** 2 > single(_SOME**2) * steeper + noise)
         strength = (now[U, i] - single(light.real)) ** 2 + (now[V, i] - single(light.imag)) ** 2
-        weight = (
-            single(1) / (noise + single(NOTICEABLE**2) + uneven * strength) if same & (not moved) else zero
-        )
+        worth = single(1 if edge else _SOME) if same & (not moved) else zero
+        weight = worth / (noise + single(NOTICEABLE**2) + uneven * strength)
         differing[i] = (not same) if both else 0 < max(now[SHOT, i], then[SHOT, i]) < _FAINT
-        common, matching, edges = common + both, matching + same, edges + edge
+        common, matching, edges = common + both, matching + same, edges + moved
         kept, lost = kept + (same & edge & (not moved)), lost + (same & moved)
         all_u, all_v = all_u + (du if both else zero), all_v + (dv if both else zero)
         weights, same_u, same_v = weights + weight, same_u + weight * du, same_v + weight * dv
     shared, total = max(common, 1), max(float(weights), 1.0)
     jolt, drift = complex(all_u, all_v) / shared, complex(same_u, same_v) / total
     proof = (kept - lost + _FLAT * (matching - kept - lost)) / shared
-    texture = (kept + _FEW * count) / (edges + _FEW * count)
+    texture = (kept + _FEW * count) / (kept + edges + _FEW * count)
     return differing, common / count, jolt, drift, 1 / math.sqrt(total), matching / shared, proof, texture

@@ -21,6 +21,7 @@ _HARMLESS = 0.02
 _STRAY = 0.02
 _DECISIVE = 1.75
 _HIDING = 1.0
+_PRESENT = 1.0
 _INERTIA = 1.0
 _PLAIN = 2 * DEGREE
 
@@ -107,7 +108,7 @@ class Evidence(NamedTuple):
             e.reading.variance * (_pull(e.blocks, part) + _HARMLESS) / e.variety**_HIDING
             for e in (self, older)
         )
-        inertia = 1 + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
+        inertia = _PRESENT + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
         return preference(inertia * mine, theirs)
 
 

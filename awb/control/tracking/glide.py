@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-from awb.control.tracking.view import NOTICEABLE
+from awb.control.tracking.view import DEGREE, NOTICEABLE
 
-AT_ONCE_S, SMOOTHLY_S, GENTLY_S = 0.0, 0.3, 1.0  # time constants: for a lamp, a drift, and a second thought
+AT_ONCE_S, SMOOTHLY_S = 0.0, 0.3  # time constants
 _FAINT_S = 1.5  # is added for a move too small to notice, which is likely to be noise
+_FASTEST = 20 * DEGREE  # a second, so that even a large second thought is no jump
 _ARRIVED = NOTICEABLE / 6  # less than is worth sending to a camera
 
 
@@ -20,7 +21,8 @@ class Glide:
         """A first-order lag, exact for a target that moved steadily, so that frame rate makes no difference."""
         lag_s = self.pace_s if time_constant_s is None else time_constant_s
         if lag_s is None:
-            lag_s = SMOOTHLY_S + _FAINT_S / (1 + (abs(target - self.colour) / NOTICEABLE) ** 2)
+            gap = abs(target - self.colour)
+            lag_s = SMOOTHLY_S + _FAINT_S / (1 + (gap / NOTICEABLE) ** 2) + gap / _FASTEST
         if lag_s == 0 or elapsed_s == math.inf:
             self.colour = target
         elif elapsed_s > 0:

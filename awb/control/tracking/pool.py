@@ -14,9 +14,9 @@ from awb.control.tracking.evidence import Reading
 from awb.control.tracking.view import DEGREE
 
 _LIGHTS = 0.3  # the area that ordinary lights cover: about 25° of warmth by 7° of tint
-UNEVEN = (0.25 * DEGREE) ** 2  # the variance by which one light differs from view to view
-_HAZARD, _HAZARDS = 0.15, (0.03, 0.9)  # the chance that a new view has a new light: at first, and its limits
-_LEARNING = 0.25  # the share of that chance that each view revises
+_UNEVEN = (0.6 * DEGREE) ** 2  # the variance by which one light differs from view to view
+_HAZARD, _HAZARDS = 0.2, (0.05, 0.95)  # the chance that a new view has a new light: at first, and its limits
+_LEARNING = 0.3  # the share of that chance that each view revises
 _UNWATCHED_S = 600.0  # after this long unseen, the light is about as likely new as not
 _RUNS = 8  # the likeliest are kept
 
@@ -47,7 +47,7 @@ class Pool(NamedTuple):
         anew = hazard * math.pow(_LIGHTS + 2 * math.pi * reading.variance, -weight)
         runs = [
             ((1 - hazard) * chance * math.pow(run.agreement(reading), weight), run.joined(counted))
-            for chance, run in self.moved(0j, UNEVEN * weight).runs
+            for chance, run in self.moved(0j, _UNEVEN * weight).runs
         ]
         runs = [(anew, reading), *sorted(runs, key=lambda run: -run[0])[:_RUNS]]
         total = sum(chance for chance, _ in runs)

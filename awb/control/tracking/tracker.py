@@ -9,8 +9,8 @@ from awb.control.tracking.belief import LOOKS, Belief
 from awb.control.tracking.comparison import Comparison
 from awb.control.tracking.evidence import Evidence
 from awb.control.tracking.gate import Gate
-from awb.control.tracking.glide import AT_ONCE_S, GENTLY_S
-from awb.control.tracking.view import DEGREE, NOTICEABLE, BlockImage, colour_of, light_of
+from awb.control.tracking.glide import AT_ONCE_S
+from awb.control.tracking.view import DEGREE, BlockImage, colour_of, light_of
 from awb.estimation.estimate import Estimate, Problem
 from awb.estimation.estimator import Estimator, exposure_problem
 from firmware_bridge.frames.sample import Sample
@@ -96,7 +96,7 @@ class Tracker:
         self.belief, self.problem, self._drift, self._watched_s, self._believed_s = new, "", 0j, now_s, now_s
         self.gate.caught_up()
         if not 1 < new.here.looks < LOOKS:  # more looks at one view only refine the last move
-            self._pace_s = _pace_s(old, new) if old and not self.infrared else AT_ONCE_S
+            self._pace_s = AT_ONCE_S if not old or self.infrared or _is_new_light(old, new) else None
         return self._pace_s
 
     def _hold(self, estimate: Estimate, problem: str) -> float | None:
@@ -104,13 +104,8 @@ class Tracker:
         return None
 
 
-def _pace_s(old: Belief, new: Belief) -> float | None:
-    """A new light is followed at once, and a second thought about the same one gently."""
-    shift = new.light.colour - old.light.colour
-    if (
-        abs(shift) > _LEAP + 2 * math.sqrt(old.light.variance)
-        if new.moved is None
-        else abs(new.moved) > DEGREE
-    ):
-        return AT_ONCE_S
-    return GENTLY_S if abs(shift - (new.moved or 0)) > NOTICEABLE else None
+def _is_new_light(old: Belief, new: Belief) -> bool:
+    """Rather than a second thought about the same one."""
+    if new.moved is None:
+        return abs(new.light.colour - old.light.colour) > _LEAP + 2 * math.sqrt(old.light.variance)
+    return abs(new.moved) > DEGREE

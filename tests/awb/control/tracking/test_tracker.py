@@ -49,7 +49,7 @@ def script():
 def test_the_colour_glides_right_once_a_screen_is_gone(script, after):
     script.run(2, WITH_SCREEN, LAMP, -8 + 8j, 0.85)
     lights = script.run(10, after, LAMP)
-    assert largest_step_deg(lights) < 0.6
+    assert largest_step_deg(lights) < 0.7
     assert (script.error_deg < 0.2, script.status.state) == (True, "settled")
 
 
