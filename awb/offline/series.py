@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from awb.control.tracking.belief import INEXACT, Belief
 from awb.control.tracking.evidence import Evidence, Reading, preference
-from awb.control.tracking.pool import Pool
-from awb.control.tracking.view import DEGREE, NOTICEABLE, light_of
+from awb.control.tracking.pool import UNEVEN
+from awb.control.tracking.view import DEGREE, light_of
 from firmware_bridge.colour import Illuminant
 
 _INTERVAL_S = 60.0  # between shots whose files do not say when they were taken
@@ -25,8 +25,9 @@ _KNOWS_MORE = (
 class _Shot(NamedTuple):
     number: int
     light: Reading  # from this shot and those before
-    moved: complex | None  # since the shot before
-    hazard: float  # the chance that a new view has a new light
+    moved: complex | None  # as a Belief's
+    carried: complex
+    views: int  # of different places, this one included, that seemed to share its light
 
 
 class Series:
@@ -43,8 +44,11 @@ class Series:
         if evidence:
             gap_s = _INTERVAL_S if time_s is None or self._time_s is None else abs(time_s - self._time_s)
             belief = self._belief.after(evidence, gap_s, gap_s) if self._belief else Belief.of(evidence)
-            self._shots.append(_Shot(self._count, belief.light, belief.moved, belief.here.before.hazard))
-            self._belief, self._time_s = belief, time_s
+            self._shots.append(
+                _Shot(self._count, belief.light, belief.moved, belief.carried, belief.here.pooled().views)
+            )
+            # With no earlier place to come back to, the views of a light follow one another.
+            self._belief, self._time_s = belief._replace(others=()), time_s
         self._count += 1
 
     def lights(self, window: float) -> list[Illuminant]:
@@ -64,20 +68,19 @@ class Series:
 
 def _with_hindsight(shots: list[_Shot]) -> tuple[NDArray[np.complex128], list[int]]:
     """The lights, from a backward pass like Rauch, Tung and Striebel's; and where a new view has a new light."""
-    lights, cuts = [shots[-1].light], []
-    for later, (_, light, _, _) in pairwise(reversed(shots)):
-        step = later.moved or 0j
-        doubt = NOTICEABLE**2 if later.moved is None else INEXACT**2 * abs(step) * max(abs(step), _TRAVEL)
-        hindsight = lights[-1].moved(-step, doubt)
-        share = (
-            light.variance
-            / (light.variance + doubt)
-            * preference(hindsight.variance, _KNOWS_MORE * light.variance)
-        )
-        if later.moved is None and Pool(((1.0, light),), later.hazard).joined(hindsight).is_new:
+    lights, cuts, views = [shots[-1].light], [], shots[-1].views
+    for later, shot in pairwise(reversed(shots)):
+        views -= later.moved is None
+        if views == 0:
             cuts.append(len(shots) - len(lights))
-            share = 0.0
-        lights.append(light.towards(hindsight, share))
+            lights.append(shot.light)
+            views = shot.views
+            continue
+        step, own = later.carried, shot.light.variance
+        doubt = UNEVEN if later.moved is None else INEXACT**2 * abs(step) * max(abs(step), _TRAVEL)
+        hindsight = lights[-1].moved(-step, doubt)
+        share = own / (own + doubt) * preference(hindsight.variance, _KNOWS_MORE * own)
+        lights.append(shot.light.towards(hindsight, share))
     return np.array([light.colour for light in reversed(lights)]), cuts[::-1]
 
 

@@ -15,12 +15,16 @@ from awb.control.tracking.evidence import Evidence, Reading
 from awb.control.tracking.pool import Pool
 from awb.control.tracking.view import DEGREE, NOTICEABLE
 
-INEXACT = 0.04  # the standard error of a measured change of light, as a share of it
+INEXACT = 0.04  # the standard error of a measured change of light, as a share of it, between real lamps
 LOOKS = 8  # frames of a new view that are averaged, against noise
 
-_STAYS = 1.25  # blocks that keep their colour outweigh this many times as many that change together
-_SHARP = 1
-_MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that show it
+_MOST_LOOKS = 64  # each degree that the light moves gives one more look, and older ones fade
+_SAME = 0.05  # of the blocks may differ between two views of one subject
+_VARIES = 0.25  # the share of a change of light by which the estimates of one subject may fail to follow it
+_POW = 4
+_STAYS = 1.25  # the votes of a block that kept its colour, and again of one that changed as expected
+_MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that vote for it
+_HEED = 0.5  # and as this power of the estimates' agreement, since what confuses blocks misleads them too
 _DISTINCT_S = 1.0  # a place that is seen for less than this is part of a pan, and much like the next
 _PLACES = 3  # that are remembered, for when the camera comes back or something stops blocking it
 
@@ -32,7 +36,7 @@ class Place(NamedTuple):
     before: Pool  # what other places said of that view's light
     light: Reading  # the present one, from this place alone
     change: Change = Change()  # since the best view
-    looks: int = 1
+    looks: float = 1
 
     def pooled(self, weight: float = 1.0) -> Pool:
         return self.before.moved(self.change.step, self.change.variance).joined(self.light, weight)
@@ -41,10 +45,20 @@ class Place(NamedTuple):
         step, doubt = change.step, change.variance + abs(INEXACT * change.step) ** 2
         best, old, change = self.best, self.best.reading.moved(step, doubt), change._replace(variance=doubt)
         seen = Comparison(new.blocks, best.blocks).glance(step)
-        if seen.is_still and abs(step) < NOTICEABLE and abs(old.colour - new.reading.colour) < DEGREE:
-            mean = best.reading.towards(new.reading.moved(-step, 0), (self.looks < LOOKS) / (self.looks + 1))
+        if seen.differing.mean() < _SAME and abs(old.colour - new.reading.colour) < DEGREE + _VARIES * abs(
+            step
+        ):
+            looks = min(
+                abs(step - self.change.step) // NOTICEABLE * NOTICEABLE / DEGREE + (self.looks < LOOKS), LOOKS
+            )
+            weight = looks * (old.variance / new.reading.variance) ** _POW
+            mean = best.reading.towards(new.reading.moved(-step, 0), weight / (self.looks + weight))
             return Place(
-                Evidence(best.blocks, mean), self.before, mean.moved(step, 0), change, self.looks + 1
+                Evidence(best.blocks, mean),
+                self.before,
+                mean.moved(step, doubt),
+                change,
+                min(self.looks + looks, _MOST_LOOKS),
             )
         if (share := new.share_against(Evidence(best.blocks, old), seen.differing)) == 1:
             return Place(new, self.before.moved(step, doubt), new.reading)
@@ -60,13 +74,14 @@ class Belief(NamedTuple):
     moved: complex | None = (
         None  # the change of light since the view before; None if they could not be compared
     )
+    carried: complex = 0j  # the same, by way of the best view: less smooth, but its errors do not add up
     stay_s: float = 0.0  # since the camera came here
     is_disputed: bool = (
         False  # out of the latest estimate's reach, which is ignored because of a plain subject
     )
 
     @classmethod
-    def of(cls, evidence: Evidence, looks: int = 1) -> Belief:
+    def of(cls, evidence: Evidence, looks: float = 1) -> Belief:
         return cls(evidence.reading, evidence, Place(evidence, Pool(), evidence.reading, looks=looks))
 
     def after(self, new: Evidence, elapsed_s: float, gap_s: float) -> Belief:
@@ -74,21 +89,24 @@ class Belief(NamedTuple):
         here, others, stay_s = self.here, self.others, self.stay_s + elapsed_s
         last = _change(self.latest, new, 0j)
         expected = here.change.step + (last.step if last and abs(last.step) > NOTICEABLE / 2 else 0)
-        change, moved = _change(here.best, new, expected), None
+        change, moved, carried = _change(here.best, new, expected), None, 0j
         if not change and last and last.support:
             # Once a worse subject hides all of the best view, the light is followed from one view to the next.
             change = last._replace(step=expected)
             change = None if here.seen_again(new, change).best is new else change
         if change:
-            moved, here = change.step - here.change.step, here.seen_again(new, change)
-            moved = last.step if last and abs(moved) > DEGREE else moved  # and not a change of mind
+            carried, here = change.step - here.change.step, here.seen_again(new, change)
+            moved = last.step if last else carried
+            carried = carried if abs(carried - moved) < DEGREE else moved  # or else it is a change of mind
         else:
             (here, others), stay_s = self._elsewhere(new, min(stay_s / _DISTINCT_S, 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
         reaches = abs(pooled.colour - own.colour) / own.reach
         showing = min(new.variety / here.best.variety, 1) if reaches > 1 else 1
         share = min(max(2 * (reaches * showing**2 - 1), 0), 1)
-        return Belief(pooled.towards(own, share), new, here, others, moved, stay_s, reaches * (1 - share) > 1)
+        return Belief(
+            pooled.towards(own, share), new, here, others, moved, carried, stay_s, reaches * (1 - share) > 1
+        )
 
     def _elsewhere(self, new: Evidence, weight: float, gap_s: float) -> tuple[Place, tuple[Place, ...]]:
         for place in self.others:
@@ -105,8 +123,10 @@ def _change(old: Evidence, new: Evidence, expected: complex) -> Change | None:
         votes = (change.support or 1) * _STAYS ** sum(
             abs(change.step - known) < DEGREE for known in (0, expected)
         )
-        options.append((votes**_MAJORITY * old.reading.moved(change.step, 0).agreement(new.reading), change))
+        options.append(
+            (votes**_MAJORITY * old.reading.moved(change.step, 0).agreement(new.reading) ** _HEED, change)
+        )
     if not options:
         return None
-    doubt = Reading.mixture([(odds**_SHARP, Reading(*change[:2])) for odds, change in options]).variance
+    doubt = Reading.mixture([(odds, Reading(*change[:2])) for odds, change in options]).variance
     return max(options, key=lambda option: option[0])[1]._replace(variance=doubt)

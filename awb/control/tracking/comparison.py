@@ -25,7 +25,7 @@ _FLAT = 0.15  # the worth of a block without an edge, beside one with: plain sur
 _FEW = 0.02  # of the blocks: fewer prove nothing
 _NEWS = 0.03  # of the blocks: more than noise alone makes differ
 _SOME = 0.3  # of the blocks and of their edges must move together, for the light to have moved them
-_ALIKE = 0.45  # of the scatter between unrelated views: less, and the camera has only been nudged
+_ALIKE = 0.55  # of the scatter between unrelated views: less, and the camera has only been nudged
 
 
 class Glance(NamedTuple):
@@ -85,7 +85,8 @@ class Comparison:
         if found:
             return found
         step = median(new - old)
-        scatter, unrelated = (float(np.median(abs(new - then - step))) for then in (old, old[::-1]))
+        aside = np.roll(old, math.isqrt(len(old)) // 2)  # by half a row, which leaves a sky at the top
+        scatter, unrelated = (float(np.median(abs(new - then - step))) for then in (old, aside))
         nudged = Change(step if abs(step) > 2 * scatter else 0j, (_UNEVEN * scatter) ** 2)
         return [nudged] if scatter < _ALIKE * unrelated else []
 

@@ -8,49 +8,64 @@ and MacKay's online changepoint detection.
 from __future__ import annotations
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
 from awb.control.tracking.evidence import Reading
 from awb.control.tracking.view import DEGREE
 
 _LIGHTS = 0.3  # the area that ordinary lights cover: about 25° of warmth by 7° of tint
-_UNEVEN = (0.6 * DEGREE) ** 2  # the variance by which one light differs from view to view
+UNEVEN = (0.6 * DEGREE) ** 2  # the variance by which one light differs from view to view
 _HAZARD, _HAZARDS = 0.2, (0.05, 0.95)  # the chance that a new view has a new light: at first, and its limits
 _LEARNING = 0.3  # the share of that chance that each view revises
 _UNWATCHED_S = 600.0  # after this long unseen, the light is about as likely new as not
+_SURE = 0.8
 _RUNS = 8  # the likeliest are kept
 
 
+class Run(NamedTuple):
+    chance: float
+    light: Reading
+    views: int = 1
+
+
 class Pool(NamedTuple):
-    runs: tuple[tuple[float, Reading], ...] = ()  # each one's chance, and its light
+    runs: tuple[Run, ...] = ()  # the shortest first
     hazard: float = _HAZARD
 
     @property
     def reading(self) -> Reading:
-        return Reading.mixture(self.runs)
+        return Reading.mixture([run[:2] for run in self.runs])
 
     @property
-    def is_new(self) -> bool:
-        """Whether the last view that joined is likelier than not to have had a new light."""
-        return self.runs[0][0] > 1 / 2
+    def views(self) -> int:
+        """How many of the latest views are likelier than not to share a light."""
+        chances = accumulate(run.chance for run in self.runs)
+        return next(run.views for run, chance in zip(self.runs, chances, strict=True) if chance > _SURE)
 
     def moved(self, step: complex, variance: float) -> Pool:
         """After a change of light that was measured."""
-        return Pool(tuple((chance, run.moved(step, variance)) for chance, run in self.runs), self.hazard)
+        return Pool(
+            tuple(run._replace(light=run.light.moved(step, variance)) for run in self.runs), self.hazard
+        )
 
     def unwatched(self, gap_s: float) -> Pool:
         return Pool(self.runs, max(self.hazard, -math.expm1(-gap_s / _UNWATCHED_S) / 2))
 
-    def joined(self, reading: Reading, weight: float = 1.0) -> Pool:
+    def joined(self, new: Reading, weight: float = 1.0) -> Pool:
         """With a view of another place. One that is much like its neighbours has a `weight` under 1."""
-        hazard, counted = self.hazard * weight, Reading(reading.colour, reading.variance / weight)
-        anew = hazard * math.pow(_LIGHTS + 2 * math.pi * reading.variance, -weight)
-        runs = [
-            ((1 - hazard) * chance * math.pow(run.agreement(reading), weight), run.joined(counted))
-            for chance, run in self.moved(0j, _UNEVEN * weight).runs
+        hazard, counted = self.hazard * weight, Reading(new.colour, new.variance / weight)
+        runs = [Run(hazard * math.pow(_LIGHTS + 2 * math.pi * new.variance, -weight), new)] + [
+            Run(
+                (1 - hazard) * chance * math.pow(light.agreement(new), weight),
+                light.joined(counted),
+                views + 1,
+            )
+            for chance, light, views in self.moved(0j, UNEVEN * weight).runs
         ]
-        runs = [(anew, reading), *sorted(runs, key=lambda run: -run[0])[:_RUNS]]
-        total = sum(chance for chance, _ in runs)
-        learned = self.hazard + _LEARNING * (anew / total - hazard) * bool(self.runs)
-        runs = [(chance / total, run) for chance, run in runs]
+        if len(runs) > _RUNS:
+            runs.remove(min(runs[1:], key=lambda run: run.chance))
+        total = sum(run.chance for run in runs)
+        learned = self.hazard + _LEARNING * (runs[0].chance / total - hazard) * bool(self.runs)
+        runs = [run._replace(chance=run.chance / total) for run in runs]
         return Pool(tuple(runs), min(max(learned, _HAZARDS[0]), _HAZARDS[1]))

@@ -29,13 +29,14 @@ def test_views_in_one_light_come_close_to_their_plain_mean():
 
 def test_a_new_light_is_not_pooled_with_the_old():
     pool = pooled([*estimates([DAY] * 10), reading(LAMP)])
-    assert pool.is_new
+    assert pool.views == 1
     assert apart_deg(pool.reading.colour, LAMP) < 0.1
 
 
 def test_one_wild_view_does_not_lose_what_was_known():
     pool = pooled([reading(DAY)] * 10 + [reading(DAY + 9 * DEGREE), reading(DAY + 2j * DEGREE)])
     assert apart_deg(pool.reading.colour, DAY) < 1
+    assert pool.views > 5
 
 
 def test_a_small_change_of_light_wins_in_the_end():
@@ -66,4 +67,4 @@ def test_it_stays_small_and_a_distribution():
     random = np.random.default_rng(0)
     pool = pooled(reading(complex(*random.normal(0, 2, 2)), random.random()) for _ in range(1000))
     assert len(pool.runs) < 12
-    assert sum(chance for chance, _ in pool.runs) == pytest.approx(1)
+    assert sum(run.chance for run in pool.runs) == pytest.approx(1)
