@@ -15,11 +15,11 @@ from awb.control.tracking.evidence import Reading
 from awb.control.tracking.view import DEGREE
 
 _LIGHTS = 0.3  # the area that ordinary lights cover: about 25° of warmth by 7° of tint
-UNEVEN = (0.6 * DEGREE) ** 2  # the variance by which one light differs from view to view
+UNEVEN = (0.4 * DEGREE) ** 2  # the variance by which one light differs from view to view
 _HAZARD, _HAZARDS = 0.2, (0.05, 0.95)  # the chance that a new view has a new light: at first, and its limits
 _LEARNING = 0.3  # the share of that chance that each view revises
-_UNWATCHED_S = 600.0  # after this long unseen, the light is about as likely new as not
-_SURE = 0.8
+_UNWATCHED_S = 900.0  # how long a light lasts, on average, while nobody looks
+_SURE = 0.8  # the chance at which a new light is taken for a fact
 _RUNS = 8  # the likeliest are kept
 
 
@@ -39,7 +39,7 @@ class Pool(NamedTuple):
 
     @property
     def views(self) -> int:
-        """How many of the latest views are likelier than not to share a light."""
+        """How many of the latest views may well share a light."""
         chances = accumulate(run.chance for run in self.runs)
         return next(run.views for run, chance in zip(self.runs, chances, strict=True) if chance > _SURE)
 
@@ -50,7 +50,7 @@ class Pool(NamedTuple):
         )
 
     def unwatched(self, gap_s: float) -> Pool:
-        return Pool(self.runs, max(self.hazard, -math.expm1(-gap_s / _UNWATCHED_S) / 2))
+        return Pool(self.runs, max(self.hazard, -math.expm1(-gap_s / _UNWATCHED_S) * _HAZARDS[1]))
 
     def joined(self, new: Reading, weight: float = 1.0) -> Pool:
         """With a view of another place. One that is much like its neighbours has a `weight` under 1."""

@@ -34,7 +34,7 @@ def test_a_new_light_is_not_pooled_with_the_old():
 
 
 def test_one_wild_view_does_not_lose_what_was_known():
-    pool = pooled([reading(DAY)] * 10 + [reading(DAY + 9 * DEGREE), reading(DAY + 2j * DEGREE)])
+    pool = pooled([reading(DAY)] * 10 + [reading(DAY + 9 * DEGREE), reading(DAY + 1.5j * DEGREE)])
     assert apart_deg(pool.reading.colour, DAY) < 1
     assert pool.views > 5
 
