@@ -23,13 +23,26 @@ def load(
     folds: int = 3,
     seed: int = 0,
     without: Iterable[Path] = (),
+    by_charts: bool = False,
 ) -> list[Shots]:
-    """Every data set once, except those under `without`. The rest concerns folders of images only."""
+    """Every data set once, except those under `without`. The rest concerns folders of images only.
+
+    With `by_charts`, the paths are folders whose images are labelled by the ColorChecker in each.
+    """
     skipped, options = _files(without), options or ReadOptions()
     shots = []
-    for file in progress([file for key, file in _files(paths).items() if key not in skipped], "loading"):
+    files = {path.resolve(): _unlabelled(path) for path in paths} if by_charts else _files(paths)
+    for file in progress([file for key, file in files.items() if key not in skipped], "loading"):
         shots += [read_pack(file)] if _is_pack(file) else read_folder(file, options, folds, seed)
     return shots
+
+
+def _unlabelled(path: Path) -> Path:
+    if not path.is_dir() or any(file.suffix.lower() in TABLE_SUFFIXES for file in path.iterdir()):
+        raise InputError(
+            f"{path} is not a folder without labels: leave out --grey, or put chart in a column named grey"
+        )
+    return path
 
 
 def _is_pack(path: Path) -> bool:
@@ -51,6 +64,7 @@ def _tables_and_packs(path: Path) -> list[Path]:
         raise InputError(f"{path} has several tables: give the one with the labels, such as {tables[0]}")
     if not (found := tables or sorted(filter(_is_pack, path.rglob("[!.]*")))):
         raise InputError(
-            f"{path} has no labels: add a labels.csv with the columns image,r,g,b, or give .npz packs"
+            f"{path} has no labels: add a labels.csv with the columns image,r,g,b, give .npz packs, "
+            "or add --grey chart if each image shows a ColorChecker"
         )
     return found

@@ -11,9 +11,10 @@ from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from awb.estimation.area import CHART
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
-from firmware_bridge.files.images import pictures_among
+from firmware_bridge.files.images import list_images, pictures_among
 from firmware_bridge.region import Region
 from training.tables import Row, Table, column_key, read_table
 
@@ -41,16 +42,17 @@ _TITLES = {
     "top": _spellings(_CARD_PREFIXES, "y", "top"),
     "width": _spellings(_CARD_PREFIXES, "w", "width"),
     "height": _spellings(_CARD_PREFIXES, "h", "height"),
+    "grey": {"grey", "gray"},
     "fold": {"fold"},
     "group": {"group", "place", "location"},
     "lux": {"lux"},
 }
 _RGB, _CARD = ("r", "g", "b"), ("left", "top", "width", "height")
-_LABEL_FIELDS = (*_RGB, *_CARD, "kelvin")
+_LABEL_FIELDS = (*_RGB, *_CARD, "kelvin", "grey")
 
 
 class Label(NamedTuple):
-    """At least one of `light`, `temperature_k` and `card` is given. The first of them is the label."""
+    """At least one of `light`, `temperature_k`, `card` and `has_chart` is given. The first of them is the label."""
 
     place: str  # the table and line
     path: Path
@@ -61,6 +63,7 @@ class Label(NamedTuple):
     fold: str
     group: str
     lux: float | None
+    has_chart: bool = False  # a ColorChecker, to be found and then taken as a card is
 
 
 @contextmanager
@@ -104,9 +107,16 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
+def chart_labels(folder: Path) -> list[Label]:
+    """For a folder without a table, in which every image shows a ColorChecker."""
+    if not 0 < len(images := list_images(folder)) <= MAX_IMAGES:
+        raise InputError(f"{folder} has {len(images):,} raw or linear images: give 1 to {MAX_IMAGES:,}")
+    return [Label(str(image), image, None, None, None, None, "", "", None, True) for image in images]
+
+
 def _is_header(keys: list[str]) -> bool:
     present = {field for field, titles in _TITLES.items() if titles.intersection(keys)}
-    return any(present >= {"image", *fields} for fields in (_RGB, _CARD, ("kelvin",)))
+    return any(present >= {"image", *fields} for fields in (_RGB, _CARD, ("kelvin",), ("grey",)))
 
 
 def _columns(table: Table) -> dict[str, int]:
@@ -134,7 +144,8 @@ def _label(table: Table, row: Row, columns: dict[str, int], image: Path) -> Labe
 
     rgb, card = numbers(*_RGB), numbers(*_CARD)
     kelvin, tint, lux = (next(iter(numbers(field)), None) for field in ("kelvin", "tint", "lux"))
-    if not rgb and not card and kelvin is None:
+    has_chart = _folded(text("grey")) == CHART
+    if not (rgb or card or has_chart) and kelvin is None:
         raise table.problem(row, f"{image.name} has no label: give one, or remove the row")
     for name, value in (*zip(_RGB, rgb, strict=False), ("kelvin", kelvin)):
         if value is not None and value <= 0:
@@ -145,7 +156,16 @@ def _label(table: Table, row: Row, columns: dict[str, int], image: Path) -> Labe
     with blaming(place):
         light, region = Illuminant.from_rgb(rgb) if rgb else None, Region.checked(card) if card else None
     return Label(
-        place, image, light, kelvin, tint, region, _folded(text("fold")), _folded(text("group")), lux
+        place,
+        image,
+        light,
+        kelvin,
+        tint,
+        region,
+        _folded(text("fold")),
+        _folded(text("group")),
+        lux,
+        has_chart,
     )
 
 

@@ -11,6 +11,7 @@ import msgspec
 
 from awb.config import Config, read_config
 from awb.control.settings import Mode, Preset, Settings
+from awb.estimation.area import CHART
 from awb.validation import convert
 from firmware_bridge.cameras.settings import StreamerName
 
@@ -37,6 +38,10 @@ def numbers(example: str) -> Callable[[str], tuple[float, ...]]:
 
 def region(text: str) -> tuple[float, ...]:
     return (0, 0, 1, 1) if text.lower() == "all" else numbers("0.4,0.4,0.2,0.2")(text)
+
+
+def grey(text: str) -> tuple[float, ...] | str:
+    return CHART if text.lower() == CHART else region(text)
 
 
 def size(text: str) -> tuple[int, int]:
@@ -116,7 +121,11 @@ def add_metering(parser: argparse.ArgumentParser) -> None:
         "where to look (left, top, width and height, as fractions of the picture)"
     )
     group.add_argument(
-        "--grey", "--gray", type=region, metavar="X,Y,W,H", help="a neutral patch; all, for a blank field"
+        "--grey",
+        "--gray",
+        type=grey,
+        metavar="X,Y,W,H",
+        help="a neutral patch; all, for a blank field; chart, for a ColorChecker",
     )
     group.add_argument("--region", type=region, metavar="X,Y,W,H", help="estimate from this part only")
     group.add_argument(

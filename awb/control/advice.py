@@ -30,13 +30,17 @@ def advice(view: BlockImage, sensor: Sensor) -> str:
                 f"everything looks pink: if the module has no infrared filter, use the {sensor.name}_noir tuning"
                 " or an infrared profile"
             )
-    down, across = (np.linspace(-1, 1, count) ** 2 for count in (len(usable) // view.columns, view.columns))
-    radius = np.add.outer(down, across).ravel()[usable] / 2
-    radius, values = radius - radius.mean(), values - values.mean()
-    corner = radius @ values / (radius @ radius)
-    if abs(corner) > _SHADING and np.var(values - corner * radius) < _BLANK * np.var(values):
+    down, across = np.meshgrid(
+        *(np.linspace(-1, 1, n) for n in (len(usable) // view.columns, view.columns)), indexing="ij"
+    )
+    # The slopes allow for a lens that is off the sensor's middle.
+    terms = np.stack([(down**2 + across**2) / 2, down, across, np.ones_like(down)], -1).reshape(-1, 4)[usable]
+    fitted = np.linalg.lstsq(terms, values, rcond=None)[0]
+    if abs(fitted[0]) > _SHADING and np.var(values - terms @ fitted) < _BLANK * np.var(
+        terms[:, 0] * fitted[0]
+    ):
         return (
             "the colour changes from the centre to the corners, so the lens does not match the tuning: "
-            "calibrate its shading with Raspberry Pi's camera tuning tool, and give that tuning file"
+            "calibrate it on a blank field, with awb calibrate field -o lens.json or on the page"
         )
     return ""

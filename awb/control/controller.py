@@ -16,7 +16,7 @@ from awb.control.tracking.belief import Belief
 from awb.control.tracking.glide import AT_ONCE_S, SMOOTHLY_S, Glide
 from awb.control.tracking.reference import ReferenceTracker
 from awb.control.tracking.tracker import Tracker
-from awb.control.tracking.view import colour_of, light_of
+from awb.control.tracking.view import BlockImage, colour_of, light_of
 from awb.estimation.area import Metering
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
@@ -24,6 +24,7 @@ from awb.estimation.metering import Meter
 from firmware_bridge.colour import Gains
 from firmware_bridge.frames.interface import Image
 from firmware_bridge.frames.sample import Sample
+from firmware_bridge.region import WHOLE
 from firmware_bridge.sensor import REFERENCE_K
 from firmware_bridge.sensor.locus import MAX_TINT
 
@@ -173,8 +174,9 @@ class Controller:
         self._last_s = float(time_s)
         # The tracker watches through a hold too, so that it knows the light when the hold ends.
         pace_s = tracker.update(sample, elapsed_s, lux)
-        if tracker.view and not self._advised_s <= time_s < self._advised_s + _ADVISE_S:
-            self._advice, self._advised_s = advice(tracker.view, meter.estimator.sensor), time_s
+        is_due = not self._advised_s <= time_s < self._advised_s + _ADVISE_S
+        if is_due and (view := BlockImage.of(sample.cells) if meter.metering.grey == WHOLE else tracker.view):
+            self._advice, self._advised_s = advice(view, meter.estimator.sensor), time_s
         estimate = tracker.estimate or self.sighting.estimate
         seen = tracker.problem, self._advice, tracker.infrared, tracker.gate.stray_frames
         return Sighting(meter, estimate, tracker.light, *seen, pace_s, elapsed_s, tracker.belief)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_type_h
 import msgspec
 from msgspec import Meta
 
-from awb.estimation.area import Metering
+from awb.estimation.area import CHART, Grey, Metering
 from awb.validation import convert
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
@@ -56,7 +56,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
     # Where to look, in fractions of the visible picture.
     region: Region | None = None
     mask: Annotated[tuple[Region, ...], Meta(max_length=64)] = ()
-    grey: Region | None = None
+    grey: Grey | None = None
 
     def __post_init__(self) -> None:
         sources = [name for name in (*FIXED_LIGHTS, "grey") if getattr(self, name) is not None]
@@ -68,8 +68,12 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
             raise InputError("tint goes with temperature_k: give both")
         if self.kelvin_range and not self.kelvin_range[0] <= self.kelvin_range[1] < math.inf:
             raise InputError(f"kelvin_range must go from low to high, not {list(self.kelvin_range)}")
+        if self.grey == CHART:
+            from awb.calibration.finding import detector_library
+
+            detector_library()
         for region in (self.region, self.grey, *self.mask):
-            if region is not None:
+            if region is not None and region != CHART:
                 Region.checked(region)
 
     @property

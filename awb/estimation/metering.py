@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
-from awb.estimation.area import Metering
+from awb.estimation.area import CHART, Metering
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
 from awb.estimation.models.grey_world import GreyWorld
-from awb.estimation.patch import PatchEstimator
+from awb.estimation.patch import NO_CHART, ChartEstimator, PatchEstimator
 from awb.estimation.thumbnail import sample
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.interface import Image, as_frame
@@ -22,12 +23,16 @@ class Meter:
     def __init__(self, estimator: Estimator, metering: Metering) -> None:
         self.sensor, self.metering, self.estimator = estimator.sensor, metering, estimator
         if metering.grey:
-            self.estimator = PatchEstimator(self.sensor)
+            self.estimator = (ChartEstimator if metering.grey == CHART else PatchEstimator)(self.sensor)
         elif metering.infrared:  # the calibration is for a camera with its filter
             self.estimator = Estimator(replace(self.sensor, white=None, locus=None), GreyWorld())
 
     def sample(self, image: Image | Sample) -> Sample:
-        """The area, with the masks blanked."""
+        """The area, with the masks blanked; or a chart's greys."""
+        if self.metering.grey == CHART:
+            with suppress(InputError):
+                return image if isinstance(image, Sample) else self._chart_greys(image)
+            return NO_CHART
         area = self.metering.area
         metered = sample(image, self.sensor, area)
         if not self.metering.mask:
@@ -40,14 +45,22 @@ class Meter:
 
     def measure(self, image: Image, lux: float | None = None) -> Estimate:
         """One picture's light. Refuses a picture that can't be judged."""
+        if self.metering.grey == CHART:
+            return self.judge(self._chart_greys(image), lux)
         unshaded = as_frame(image).sample(self.sensor, self.metering.area)
-        estimate = self._estimate(unshaded, lux)
+        estimate = self.judge(unshaded, lux)
         if unshaded.framing and self.sensor.tuning and estimate.temperature_k:
             # Again, through the shading table that the ISP will use with these gains.
-            estimate = self._estimate(unshaded.shaded(self.sensor, estimate.temperature_k), lux)
+            estimate = self.judge(unshaded.shaded(self.sensor, estimate.temperature_k), lux)
         return estimate
 
-    def _estimate(self, part: Sample, lux: float | None) -> Estimate:
+    def _chart_greys(self, image: Image) -> Sample:
+        from awb.calibration.greys import chart_greys
+
+        return chart_greys(image, self.sensor, self.metering.area, self.metering.mask)[0]
+
+    def judge(self, part: Sample, lux: float | None = None) -> Estimate:
+        """The light in a sample of the area. Refuses one that can't be judged."""
         estimate = self.estimator.estimate(self.sample(part), lux)
         if estimate.problem:
             raise InputError(estimate.problem)

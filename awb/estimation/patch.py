@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator
 from awb.estimation.models.grey_world import GreyWorld
@@ -14,6 +16,8 @@ from firmware_bridge.sensor import Sensor
 DARK_PATCH = 0.01  # of white, in the brightest channel
 _MAX_CLIPPED = 0.1  # of the patch: a glint is left out, but more would bias the rest
 _WEAKEST_CHANNEL = 0.0005
+
+NO_CHART = Sample(np.zeros((1, 1, 3), np.float32), 0.0)
 
 
 class PatchEstimator(Estimator):
@@ -35,3 +39,14 @@ class PatchEstimator(Estimator):
                 f"the patch is too dark in {colour} to balance on: choose a grey or white object"
             )
         return Estimate.of(Illuminant.from_rgb(sums), self.sensor, 1.0)
+
+
+class ChartEstimator(PatchEstimator):
+    """For a ColorChecker's greys."""
+
+    def estimate(self, image: Image | Sample, lux: float | None = None) -> Estimate:
+        if image is NO_CHART:
+            return self.no_estimate(
+                "no ColorChecker can be read: show all its patches, in focus and not clipped"
+            )
+        return super().estimate(image, lux)

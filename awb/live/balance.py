@@ -16,10 +16,12 @@ from awb.control.controller import Basis
 from awb.control.status import Source, State, Status
 from awb.estimation.estimate import Estimate
 from awb.estimation.metering import Meter
+from awb.live.chart_follower import ChartFollower
 from awb.live.loop import Loop, Sampled
 from awb.live.pulse import Pulse
 from awb.live.warm_up import warm_up
 from firmware_bridge.cameras.interface import Camera, Capture
+from firmware_bridge.colour import Gains
 from firmware_bridge.errors import CameraError
 from firmware_bridge.region import Region
 
@@ -60,6 +62,7 @@ class Balance(Loop):
         super().__init__(camera, config, **keeping)
         warm_up()  # compiling inside the camera's callback would stall it
         self._has_started_from_memory = self._controller.basis is Basis.MEMORY
+        self._chart = ChartFollower(in_background=True)
         self.pulse = Pulse(self.config.camera)
         self._latest: Sampled | None = None
         self._arrived = threading.Event()
@@ -92,13 +95,15 @@ class Balance(Loop):
         ).is_settled
 
     def measure(
-        self, grey: Sequence[float] | None = None, timeout_s: float | None = None, **metering: Any
+        self, grey: Sequence[float] | str | None = None, timeout_s: float | None = None, **metering: Any
     ) -> Estimate:
         """The light in the next frame, or the colour of its neutral patch `grey`. Changes nothing.
 
         `metering` may give a `region`, `mask` or `infrared` for this measurement alone.
         """
-        changes = metering | ({} if grey is None else {"grey": Region.checked(grey)})
+        changes = metering | (
+            {} if grey is None else {"grey": grey if isinstance(grey, str) else Region.checked(grey)}
+        )
         meter = Meter(
             self._controller.estimator, self._controller.layers.changed(changes).decide().settings.metering
         )
@@ -106,9 +111,13 @@ class Balance(Loop):
         assert capture.frame
         return meter.measure(capture.frame, capture.lux)
 
-    def balance_on(self, grey: Sequence[float], timeout_s: float | None = None) -> Status:
-        """Measure a neutral patch (left, top, width, height, as fractions), and hold its gains until `unlock`."""
-        return self._hold(Source.CARD, self.measure(grey, timeout_s).gains)
+    def balance_on(self, grey: Sequence[float] | str, timeout_s: float | None = None) -> Status:
+        """Measure a neutral patch (left, top, width, height, as fractions; or "chart"), and `hold` its gains."""
+        return self.hold(self.measure(grey, timeout_s).gains)
+
+    def hold(self, measured: Gains) -> Status:
+        """Hold the gains of a neutral patch until `unlock`."""
+        return self._hold(Source.CARD, measured)
 
     def teach(self, name: str, profile: str | None = None, timeout_s: float | None = None) -> str:
         """Remember the present view as a scene, and switch to `profile` whenever it is seen."""
@@ -134,8 +143,11 @@ class Balance(Loop):
         return capture
 
     def move_to(self, camera: Camera) -> None:
-        """Carry on with the same camera, opened anew after a fault."""
+        """Carry on with the same camera, opened anew after a fault or with another tuning."""
         self.camera.leave(restore_stock_awb=False)
+        if camera.sensor.source != self.camera.sensor.source:
+            self._latest = None
+            self._recalibrate(camera)
         self.pulse.expect_first_frame()
         with self._lock:
             self.camera = camera

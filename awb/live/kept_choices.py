@@ -58,6 +58,11 @@ class ChoiceKeeper:
             profile=None if names_profile or edits.keys() & {*FIXED, "grey"} else kept.profile,
         )
 
+    def start_again(self, camera: CameraIdentity, sensor: Sensor) -> None:
+        """For another calibration of the same camera, which the choices are carried over to."""
+        self._file = CalibratedFile(camera, sensor, "choices", Choices)
+        self._nothing = replace(self._nothing, calibration=self._file.calibration)
+
     def note(self, current: Callable[[], tuple[Layers, str | None]], from_options: Layer) -> None:
         """Call after any change. `current` gives the layers and the chosen profile, and is asked in turn."""
         with self._saving:

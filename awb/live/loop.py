@@ -20,7 +20,9 @@ from awb.control.layers import FIXED, NO_HOLD, Layer, Layers
 from awb.control.settings import Settings
 from awb.control.status import Origin, Source, State, Status
 from awb.estimation.advice import on_chosen
+from awb.estimation.area import CHART, Metering
 from awb.estimation.estimator import Estimator
+from awb.live.chart_follower import ChartFollower
 from awb.live.delivery import Delivery
 from awb.live.events import StatusStream
 from awb.live.kept_choices import ChoiceKeeper
@@ -33,7 +35,7 @@ from firmware_bridge.cameras.interface import Camera, Capture
 from firmware_bridge.colour import Gains
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.sample import Sample, Thumbnail
-from firmware_bridge.region import WHOLE, Region
+from firmware_bridge.region import WHOLE
 
 _IGNORED = (
     "the camera is not applying the gains that it is sent: is another part of the program setting them?"
@@ -46,7 +48,7 @@ class Sampled(NamedTuple):
     capture: Capture  # without its raw frame, whose buffer is the camera's
     whole: Sample | None = None
     metered: Sample | None = None
-    area: Region = WHOLE
+    metering: Metering | None = None
 
 
 class Loop:
@@ -72,7 +74,7 @@ class Loop:
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
         self._lock, self._stepping = threading.RLock(), threading.RLock()  # over the gains; over the tracker
         self._warn = LogOnce()
-        self._epoch = 0
+        self._epoch, self._chart = 0, ChartFollower()
         self._lux: float | None = None
         self._brightness: float | None = None
         self._controller = Controller(Estimator(self.sensor, config.model), None, camera.gain_limits)
@@ -216,6 +218,20 @@ class Loop:
         if kept.locked and self.settings.mode == "lock":
             self._controller.resume(kept.locked, None, 0)
 
+    def _recalibrate(self, camera: Camera) -> None:
+        """The camera has another tuning. What the user said stays, and what was tracked is forgotten."""
+        config, sensor = self.config, self.config.calibrated(camera.sensor)
+        with self._stepping, self._lock:
+            before = self._controller
+            self._controller = Controller(Estimator(sensor, config.model), None, camera.gain_limits)
+            self._controller.apply(before.layers)
+            self._controller.resume(before.status.gains, None, 0)
+            self.sensor = self.profiles.sensor = sensor
+            self._switcher.refresh()
+            self._keeper.start_again(self._controller)
+            if self._choices:
+                self._choices.start_again(camera.identity, sensor)
+
     def _hold(self, source: Source, gains: Gains | None) -> Status:
         with self._commanding() as layers:
             self._controller.apply(layers.holding(source, gains))
@@ -249,10 +265,13 @@ class Loop:
     def _sample(self, capture: Capture) -> Sampled:
         if (raw := capture.frame) is None:
             return Sampled(capture)
-        whole, area = raw.sample(self.sensor), self.settings.metering.area
-        metered = whole if area is WHOLE else raw.sample(self.sensor, area)
+        whole, meter = raw.sample(self.sensor), self._controller.sighting.meter
+        if (metering := meter.metering).grey == CHART:
+            metered = self._chart.greys(capture, meter, is_wanted=not self._controller.is_held)
+        else:
+            metered = whole if metering.area is WHOLE else raw.sample(self.sensor, metering.area)
         light = Capture(capture.time_s, None, capture.gains, capture.lux, epoch=capture.epoch)
-        return Sampled(light, whole, metered, area)
+        return Sampled(light, whole, metered, metering)
 
     def _step(self, frame: Sampled) -> None:
         capture, controller, sighting = frame.capture, self._controller, None
@@ -263,12 +282,11 @@ class Loop:
                 with self._lock:
                     self._epoch = capture.epoch
                     controller.start_tracking(self.settings.metering)
-            if frame.whole and frame.metered:
+            if frame.whole:
                 whole = frame.whole.shaded(self.sensor)
-                if (
-                    frame.area == self.settings.metering.area
-                ):  # or else the settings changed after it was sampled
-                    metered = whole if frame.area is WHOLE else frame.metered
+                # The settings may have changed since it was sampled.
+                if frame.metered and frame.metering == self.settings.metering:
+                    metered = whole if frame.metered is frame.whole else frame.metered
                     sighting = controller.observe(metered, capture.time_s, capture.lux)
                 self.thumbnail, self._brightness = whole.cells, round(whole.brightness, 3)
                 self._switcher.watch(whole.cells, capture, (sighting or controller.sighting).infrared)

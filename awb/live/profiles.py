@@ -61,7 +61,7 @@ class Profiles:
     def __init__(
         self, camera: CameraIdentity, sensor: Sensor, configured: Mapping[str, Changes] | None = None
     ) -> None:
-        self._camera, self._sensor = camera, sensor
+        self._camera, self.sensor = camera, sensor
         self._configured = {
             name_key(name): Profile(name, value) for name, value in (configured or {}).items()
         }
@@ -74,7 +74,7 @@ class Profiles:
         """Refuses one that this camera can't use."""
         profile = self._configured.get(name_key(name)) or self._carried_here(self._find(name)[1])
         try:
-            profile.settings.fixed_gains(self._sensor)
+            profile.settings.fixed_gains(self.sensor)
         except InputError as error:
             raise InputError(f"profile {profile.name!r} can't be used: {error}") from None
         return profile
@@ -86,11 +86,11 @@ class Profiles:
         return None
 
     def _carried_here(self, saved: SavedProfile) -> Profile:
-        here = Calibration.of(self._sensor)
+        here = Calibration.of(self.sensor)
         if saved.settings.gains is None or saved.calibration.agrees_with(here):
             return Profile(saved.name, saved.settings.changes)
         settings, outcome = saved.settings, "its gains may give another colour"
-        if saved.light and self._sensor.locus:
+        if saved.light and self.sensor.locus:
             kelvin, tint = saved.light
             settings = msgspec.structs.replace(settings, gains=None, temperature_k=kelvin, tint=tint)
             outcome = "its kelvin and tint are used instead of its gains"
@@ -101,7 +101,7 @@ class Profiles:
         """Returns the name, tidied, and whether it was in use. If so, `restore_profile` brings the old one back."""
         name, settings, light = checked_name(name, "profile"), convert(settings, Settings), None
         self._refuse_configured(name)
-        settings.fixed_gains(self._sensor)
+        settings.fixed_gains(self.sensor)
         try:
             _, former = self._find(name)
         except UnknownProfileError:
@@ -110,13 +110,13 @@ class Profiles:
             raise InputError(
                 f"there is a profile {former.name!r}: give exactly that name to replace it, or another"
             )
-        if settings.gains and self._sensor.locus:
-            light = self._sensor.locus.temperature_and_tint(settings.gains.illuminant)
+        if settings.gains and self.sensor.locus:
+            light = self.sensor.locus.temperature_and_tint(settings.gains.illuminant)
         record = SavedProfile(
             name=name,
             settings=settings,
             camera=self._camera,
-            calibration=Calibration.of(self._sensor),
+            calibration=Calibration.of(self.sensor),
             light=light if light and abs(light[1]) <= MAX_TINT else None,
         )
         identity = msgspec.json.encode([name_key(name), self._camera])

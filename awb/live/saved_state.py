@@ -79,6 +79,11 @@ class StateKeeper:
         self._saved = self._file.load() if enabled else None
         self.night = bool(self._saved and self._saved.night)
 
+    def start_again(self, controller: Controller) -> None:
+        """For another calibration of the same camera, under which the saved gains mean nothing."""
+        self._controller, self._trusted, self._saved, self._saved_s = controller, None, None, None
+        self._file = CalibratedFile(self._camera, controller.estimator.sensor, "state", SavedState)
+
     def restore(self) -> None:
         if saved := self._saved:
             age_s = time.time() - saved.saved_at

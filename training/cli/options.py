@@ -78,6 +78,13 @@ def add_data_options(parser: ArgumentParser) -> None:
         metavar="R,G,B",
         help="another camera's raw colour of grey in daylight",
     )
+    group.add_argument(
+        "--grey",
+        "--gray",
+        choices=["chart"],
+        type=str.lower,
+        help="in place of a CSV: each image shows a ColorChecker",
+    )
     group.add_argument("--black-level", type=float, metavar="N", help="in the files' own units")
     group.add_argument("--white-level", type=float, metavar="N", help="the value at which they clip")
     group.add_argument(
@@ -86,13 +93,13 @@ def add_data_options(parser: ArgumentParser) -> None:
 
 
 def load_data(args: Namespace, at_least: int = 1) -> list[Shots]:
-    shots = _load(args, args.data)
+    shots = _load(args, args.data, by_charts=bool(args.grey))
     require_images(shots, at_least, args)
     return shots
 
 
 def load_also(args: Namespace) -> list[Shots]:
-    return _load(args, args.also, without=args.data)
+    return _load(args, args.also, without=() if args.grey else args.data)
 
 
 def require_images(shots: list[Shots], at_least: int, args: Namespace) -> None:
@@ -103,7 +110,9 @@ def require_images(shots: list[Shots], at_least: int, args: Namespace) -> None:
         )
 
 
-def _load(args: Namespace, paths: Iterable[Path], without: Iterable[Path] = ()) -> list[Shots]:
+def _load(
+    args: Namespace, paths: Iterable[Path], without: Iterable[Path] = (), by_charts: bool = False
+) -> list[Shots]:
     from firmware_bridge.files.images import ReadOptions
     from firmware_bridge.sensor import Sensor
     from training.datasets import load
@@ -116,7 +125,7 @@ def _load(args: Namespace, paths: Iterable[Path], without: Iterable[Path] = ()) 
     elif sensor:
         Sensor.named(sensor)  # a wrong name is not the first image's fault
     options = ReadOptions(sensor, args.black_level, args.white_level)
-    return load(paths, options, folds=args.folds, seed=args.seed, without=without)
+    return load(paths, options, folds=args.folds, seed=args.seed, without=without, by_charts=by_charts)
 
 
 def describe(shots: Sequence[Shots]) -> str:

@@ -69,7 +69,7 @@ class RemoteBalance:
     def status(self) -> Status:
         return status_from(self._client.get("status"))
 
-    def measure(self, grey: Sequence[float] | None = None) -> Estimate:
+    def measure(self, grey: Sequence[float] | str | None = None) -> Estimate:
         return _estimate_from(self._client.post("measure", **{**self._metering, "grey": grey}))
 
     def store_profile(self, name: str, settings: Settings | None = None) -> tuple[str, bool]:
