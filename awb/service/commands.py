@@ -11,6 +11,8 @@ import msgspec
 
 from awb.control.settings import Settings, checked_changes
 from awb.control.status import Origin, Source
+from awb.estimation.area import Grey
+from awb.service.calibrating import Calibrator
 from awb.service.histogram import histogram
 from awb.service.history import History
 from awb.service.registry import Entry
@@ -30,11 +32,11 @@ class Body(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Patch(Body, frozen=True):
-    grey: Region
+    grey: Grey
 
 
 class Measurement(Body, frozen=True, omit_defaults=True):
-    grey: Region | None = None
+    grey: Grey | None = None
     region: Region | None = None
     mask: tuple[Region, ...] | None = None
     infrared: bool | None = None
@@ -57,7 +59,7 @@ class Commands:
 
     def __init__(self, session: Session, entry: Entry, timelapse: Timelapse | None) -> None:
         self.session, self.entry, self._timelapse = session, entry, timelapse
-        self.history = History()
+        self.history, self.calibrator = History(), Calibrator(session)
         self.troubles: list[Callable[[], str]] = []  # of its transports: each gives a problem, or nothing
         self._balance = balance = session.balance
         self.readings: dict[str, Callable[[bool], Json]] = {  # each is told whether the owner is asking
@@ -66,6 +68,7 @@ class Commands:
             "histogram": lambda _: histogram(balance.thumbnail, balance.sensor, balance.status),
             "profiles": lambda _: self._profiles(),
             "scenes": lambda _: self._scenes(),
+            "calibration": self.calibrator.state,
         }
         self.changes: dict[str, Callable[[Json], Json]] = {
             "lock": lambda values: self._bare(balance.lock, values),
@@ -83,6 +86,7 @@ class Commands:
             "profiles/restore": _by_name(balance.restore_profile, self._profiles),
             "scenes/teach": self._teach,
             "scenes/forget": _by_name(balance.scenes.forget, self._scenes),
+            **self.calibrator.changes,
         }
 
     @property

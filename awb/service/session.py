@@ -6,13 +6,14 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, nullcontext
 from typing import TYPE_CHECKING
 
+from awb.calibration.kept import with_kept_tuning
 from awb.config import Config
 from awb.control.status import State
 from awb.live.balance import Balance
-from firmware_bridge.cameras.interface import Picture
+from firmware_bridge.cameras.interface import OwnedCamera, Picture
 from firmware_bridge.errors import AwbError, CameraError
 from firmware_bridge.opening import open_camera
 from firmware_bridge.support.command import describe
@@ -34,23 +35,24 @@ class Session:
     def __init__(self, config: Config, read_options: ReadOptions | None = None) -> None:
         self.config, self._read_options = config, read_options
         self._lock = threading.Lock()  # over the camera's opening and closing, and its stream
+        self._overseeing = threading.Lock()  # so that a deliberate reopening is not taken for a fault
         self._sink: Callable[[bytes], None] | None = None
         self._stream: Output | None = None
         self.viewers = 0  # of the stream
-        self._is_open = True
+        self._is_open, self._is_closed = True, False
         self._fault = ""  # until frames come again
         self._retry_s, self._retry_at_s = FIRST_RETRY_S, 0.0
         self._silent_starts = 0
         with ExitStack() as undo:
-            self.camera = undo.enter_context(closing(open_camera(config.camera, read_options)))
+            self.camera = undo.enter_context(closing(self._open()))
             self.balance = undo.enter_context(Balance(self.camera, config, keep_choices=True))
             self._recordings = [self.camera.record(place) for place in config.video.destinations]
             self.camera.start()
             undo.pop_all()
 
     def close(self) -> None:
-        with self._lock, closing(self.camera):
-            self._is_open = False
+        with self._overseeing, self._lock, closing(self.camera):
+            self._is_open, self._is_closed = False, True
             self.balance.close()
 
     @property
@@ -71,9 +73,17 @@ class Session:
         return self.balance.pulse.patience_s * 2.0 ** min(self._silent_starts, 4)
 
     def take_picture(self) -> Picture:
-        if not self._is_open:
-            raise CameraError(self._fault or "the service is stopping: start it again")
+        with self._overseeing if not self._fault else nullcontext():
+            self._check_open()
         return self.camera.take_picture(self.patience_s)
+
+    def reopen(self) -> None:
+        """With the newest of `kept_tunings`. If that fails, `check` goes on trying."""
+        with self._overseeing:
+            if self._is_closed:
+                self._check_open()
+            self._shut()
+            self._reopen()
 
     def stream_to(self, sink: Callable[[bytes], None] | None) -> None:
         """Encode JPEGs for `sink`, through any reopening of the camera; or, with None, stop encoding."""
@@ -88,6 +98,19 @@ class Session:
 
     def check(self) -> None:
         """Call several times a second."""
+        with self._overseeing:
+            self._check()
+
+    def _open(self) -> OwnedCamera:
+        settings, options = self.config.camera, self._read_options
+        camera, self.kept_tunings = with_kept_tuning(open_camera(settings, options), settings, options)
+        return camera
+
+    def _check_open(self) -> None:
+        if not self._is_open:
+            raise CameraError(self._fault or "the service is stopping: start it again")
+
+    def _check(self) -> None:
         now_s, state, pulse = time.monotonic(), self.balance.status.state, self.balance.pulse
         if not self._is_open or state is State.STOPPED:
             if now_s >= self._retry_at_s:
@@ -114,6 +137,9 @@ class Session:
 
     def _lose(self, fault: str) -> None:
         self._report(fault)
+        self._shut()
+
+    def _shut(self) -> None:
         with self._lock:
             self._is_open, self._stream = False, None
             self.camera.close()
@@ -128,7 +154,7 @@ class Session:
             self._report(describe(error))
 
     def _reopen(self) -> None:
-        camera = open_camera(self.config.camera, self._read_options)
+        camera = self._open()
         with self._lock, ExitStack() as undo:
             undo.callback(camera.close)
             # When one of two cameras goes, the other takes over its number.

@@ -35,6 +35,14 @@ class Static(Handler):
         _send_file(self, name)
 
 
+class BeforeAndAfter(Handler):
+    def get(self) -> None:
+        if not (picture := self.commands.calibrator.picture):
+            raise Refusal(404, "nothing has been calibrated since the start: calibrate first")
+        self.set_header("Content-Type", "image/png")
+        self.finish(picture)
+
+
 class Root(Pictures):
     """The page, or mjpg-streamer's ?action=stream and ?action=snapshot."""
 
@@ -113,6 +121,7 @@ class Server:
                 (r".*/api/(.*)", Api),
                 (r".*/static/([^/]*)", Static),
                 (r".*/(stream|snapshot)(?:\.m?jpe?g)?", Pictures),
+                (r".*/calibration\.png", BeforeAndAfter),
                 (r".*", Root),
             ],
             log_function=lambda handler: None,

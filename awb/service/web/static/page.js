@@ -56,7 +56,7 @@ async function every(period_ms, refresh) {
 function toast(message) {
   Object.assign($("toast"), { textContent: message, hidden: false });
   clearTimeout(toast.timer);
-  toast.timer = setTimeout(() => ($("toast").hidden = true), 5000);
+  toast.timer = setTimeout(() => ($("toast").hidden = true), Math.max(5000, 70 * message.length));
 }
 
 function setText(id, text) {
@@ -192,6 +192,34 @@ async function balanceOnTap(event) {
   $("patch").hidden = false;
 }
 
+// Calibrating
+
+function showCalibration({ available, kept, proposal }) {
+  $("calibration").hidden = !available;
+  $("uncalibrate").hidden = !kept;
+  setText("calibrated", kept ? `${kept} kept` : "");
+  if (!proposal || !status?.authorised) return $("proposal").close();
+  if ($("proposal").open) return;
+  $("comparison").src = `calibration.png?t=${Date.now()}`;
+  setText("summary", `${proposal.summary}.`);
+  $("proposal").showModal();
+}
+
+/** These take seconds, so the button says so and takes no second press. */
+async function calibrate(button, address, values) {
+  const label = button.textContent;
+  Object.assign(button, { textContent: "Working…", disabled: true });
+  const answer = await change(`calibration/${address}`, values);
+  Object.assign(button, { textContent: label, disabled: false });
+  showCalibration(answer ?? { ...(await ask("calibration")), proposal: null });
+}
+
+function propose(event) {
+  event.preventDefault();
+  const { target, preset } = Object.fromEntries(new FormData(event.target));
+  calibrate(event.submitter, "propose", { target, preset: preset || null });
+}
+
 // Controls
 
 /** One request at a time, always with the latest values. */
@@ -229,8 +257,13 @@ $("lock").onclick = () => change("lock");
 $("sliders").oninput = slide;
 onSubmit($("save"), "profiles/save", "Saved");
 onSubmit($("teach"), "scenes/teach", "Taught");
+$("calibrate").onsubmit = propose;
+$("keep").onclick = () => calibrate($("keep"), "keep");
+$("undo").onclick = $("proposal").oncancel = () => calibrate($("undo"), "undo");
+$("uncalibrate").onclick = () => confirm("Undo the last calibration?") && calibrate($("uncalibrate"), "undo");
 
 every(500, refreshStatus);
 every(5000, refreshLists);
+every(2000, async () => showCalibration(await ask("calibration")));
 every(1000, async () => drawHistogram($("histogram"), await ask("histogram")));
 every(4000, async () => drawHistory($("history"), $("history-key"), await ask("history")));

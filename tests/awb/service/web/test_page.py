@@ -6,6 +6,7 @@ import pytest
 
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.errors import CameraError
+from tests.calibration_bench import Lens, field
 from tests.libcamera_stand_in.fixtures import wait_until
 from tests.serving import serving
 
@@ -124,3 +125,25 @@ def test_a_guest_only_watches_even_without_a_stream(service, visit):
     expect(page.locator("#state")).to_have_text("offline")
     page.unroute("**/api/status")
     expect(page.locator("#state")).to_have_text("settled")
+
+
+def test_calibrate_see_before_and_after_then_keep_or_undo(service, visit):
+    page, camera = visit(service.entry.login_link), service.session.camera
+    page.get_by_role("button", name="Calibrate", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("textured")
+
+    camera.world = field(camera.sensor, Lens())
+    for answer in ("Undo", "Keep"):
+        assert service.session.camera is camera
+        page.get_by_role("button", name="Calibrate", exact=True).click()
+        expect(page.get_by_role("dialog")).to_contain_text("the colour strayed by up to")
+        page.wait_for_function("() => document.getElementById('comparison').naturalWidth")
+        page.get_by_role("dialog").get_by_role("button", name=answer).click()
+        expect(page.get_by_role("dialog")).to_be_hidden()
+    expect(page.locator("#calibrated")).to_have_text("1 kept")
+    assert not service.session.camera.sensor.tuning.alsc.adaptive
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Undo the last calibration").click()
+    expect(page.locator("#calibrated")).to_be_empty()
+    assert service.session.camera.sensor.tuning.alsc.adaptive
