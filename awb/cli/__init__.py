@@ -17,6 +17,7 @@ COMMANDS = {
     "still": "take one balanced picture",
     "estimate": "estimate the light in raw or linear files",
     "measure": "measure once, from the camera or a file, and print gains for any program",
+    "calibrate": "mend a tuning for this lens and camera, from a blank field or a ColorChecker",
     "profiles": "list, delete or restore saved profiles",
     "simulate": "run a scenario on the simulated camera",
     "scenes": "teach and recognise scenes; search and classify pictures",

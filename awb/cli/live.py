@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec.structs import replace
 
+from awb.calibration.kept import with_kept_tuning
 from awb.cli import options
 from awb.config import Config, default_config
 from firmware_bridge.errors import InputError
@@ -99,7 +100,8 @@ def replay_options(args: argparse.Namespace) -> ReadOptions | None:
 
 def open_for_a_moment(args: argparse.Namespace, config: Config) -> OwnedCamera:
     """A replay repeats, or it could end before any gains had reached its pictures."""
-    return open_camera(replace(config.camera, loop=True), replay_options(args))
+    settings, read_options = replace(config.camera, loop=True), replay_options(args)
+    return with_kept_tuning(open_camera(settings, read_options), settings, read_options)[0]
 
 
 @contextmanager
