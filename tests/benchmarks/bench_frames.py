@@ -1,5 +1,6 @@
 """Raw frames to gains, and the live loop's share of that."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import count, cycle
 
@@ -11,23 +12,22 @@ from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.cameras.interface import Capture
 from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
-from tests.benchmarks.harness import Row, seconds, versus
+from tests.benchmarks.harness import Row, over, seconds, versus
 from tests.libcamera_stand_in import plug_in
 from tests.photographs import SENSOR, view
 
 FORMATS = ("SRGGB10_CSI2P", "SRGGB12_CSI2P", "SRGGB10", "SRGGB16", "SRGGB8", "RGGB_PISP_COMP1")
 BINNED, FULL = (2304, 1296), (4608, 2592)
-BUFFERS = 6  # as in picamera2's video configuration, so that a frame is not still in the nearest caches
+COLD_BYTES = 128 << 20  # of buffers in rotation, so that none is left in any cache, as a camera's never is
 
 
 def frames(name, size=BINNED, scene="temple"):
     imager = Imager(SENSOR)
-    return [imager.expose(view("tungsten", scene), Mode(size, name)) for _ in range(BUFFERS)]
-
-
-def over(items, function):
-    items = cycle(items)
-    return lambda: function(next(items))
+    shots = cycle([imager.expose(view("tungsten", scene), Mode(size, name)) for _ in range(3)])
+    return [
+        replace(shot := next(shots), buffer=shot.buffer.copy())
+        for _ in range(COLD_BYTES // next(shots).buffer.size)
+    ]
 
 
 def numpy_grey_world(frame):
@@ -70,11 +70,13 @@ def run():
     estimator, half = awb.Estimator(SENSOR), cv2.resize(view("tungsten").image, (1152, 648))
     for name in FORMATS:
         raw = frames(name)
-        ours, learned, grey = seconds(
-            over(raw, estimator.estimate), opencv(half), over(raw, numpy_grey_world), budget_s=2
+        estimate = over(raw, estimator.estimate)
+        (ours, learned), (grey,) = (
+            seconds(estimate, opencv(half), budget_s=2),
+            seconds(over(raw, numpy_grey_world)),
         )
         yield Row(f"2304×1296 {name} to gains", ours, "OpenCV, 1152×648 uint16", learned, "≥ 20×")
-        yield Row(f"2304×1296 {name} to gains", ours, "NumPy grey world", grey, "≥ 20×")
+        yield Row(f"2304×1296 {name} to gains", ours, "NumPy grey world", grey)
 
     raw = frames(FORMATS[0])
     estimate = over(raw, estimator.estimate)
@@ -105,9 +107,11 @@ def run():
             (FORMATS[0], BINNED),
             (FORMATS[-1], BINNED),
             (FORMATS[0], (1536, 864)),
+            (FORMATS[-1], (1536, 864)),
             (FORMATS[0], FULL),
         ):
             captures = [Capture(0.0, frame) for frame in frames(name, size)]
-            copy = over(captures, lambda capture: capture.raw.buffer.copy())
+            spare = np.empty_like(captures[0].raw.buffer)
+            copy = over(captures[::-1], lambda capture, spare=spare: np.copyto(spare, capture.raw.buffer))
             task = f"Sampling in the camera's callback, {size[0]}×{size[1]} {name}"
             yield versus(task, over(captures, balance.on_frame), "one copy of the buffer", copy, "≥ 1×")

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from itertools import cycle
 from typing import NamedTuple
 
 
@@ -17,22 +18,23 @@ class Row(NamedTuple):
 
 
 def seconds(*functions, budget_s=1.0):
-    """The median time of each function. They take turns of 50 ms, so that a busy moment slows them alike."""
-    batches = []
+    """The median time of each. They take turns call by call, so each finds the caches as the others left them."""
     for function in functions:
-        function()  # compile, and fill caches
-        start = time.perf_counter()
-        function()
-        batches.append(max(1, int(0.05 / (time.perf_counter() - start))))
+        function()  # compile
     times = [[] for _ in functions]
     end = time.perf_counter() + budget_s
     while len(times[0]) < 3 or time.perf_counter() < end:
-        for function, batch, own in zip(functions, batches, times, strict=True):
+        for function, own in zip(functions, times, strict=True):
             start = time.perf_counter()
-            for _ in range(batch):
-                function()
-            own.append((time.perf_counter() - start) / batch)
+            function()
+            own.append(time.perf_counter() - start)
     return [statistics.median(own) for own in times]
+
+
+def over(items, function):
+    """Each call takes the next item."""
+    items = cycle(items)
+    return lambda: function(next(items))
 
 
 def versus(task, ours, peer, theirs, goal="", budget_s=1.0):
