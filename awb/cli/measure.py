@@ -9,16 +9,8 @@ from awb.cli import options
 from awb.cli.live import OF_CAMERAS, refuse, running_balance
 from awb.cli.output import estimate_in_words, print_error, print_json
 from awb.control.settings import Settings
+from awb.control.syntax import SYNTAX, lines_for
 from awb.stored.names import checked_name, replaced_in_words
-
-SYNTAX = {
-    "picamera2": 'picam2.set_controls({{"ColourGains": ({red:.4f}, {blue:.4f})}})',
-    "rpicam": "--awbgains {red:.4f},{blue:.4f}",
-    "mediamtx": "rpiCameraAWBGains: [{red:.4f}, {blue:.4f}]",
-    # Its CONTROLS setting is split at commas, so a pair can only be given as this option.
-    "spyglass": '--controls "ColourGains=({red:.4f},{blue:.4f})"',
-    "camera-streamer": "--camera-options=ColourGains={red:.4f},{blue:.4f}",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -55,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
             if name:
                 _, replaced = balance.store_profile(name, Settings(gains=estimate.gains))
 
-    lines = {program: line.format(**estimate.gains._asdict()) for program, line in SYNTAX.items()}
+    lines = lines_for(estimate.gains)
     if args.json:
         paste = {"paste": lines[args.program]} if args.program else {}
         print_json({"file": args.file and str(args.file)} | estimate.to_json() | paste)

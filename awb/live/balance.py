@@ -129,6 +129,11 @@ class Balance(Loop):
         self._refresh()
         return scene.name
 
+    def tie(self, scene: str, profile: str | None) -> None:
+        """Give a taught scene another profile, or none."""
+        self.scenes.tie(scene, self.profiles.get(profile).name if profile else None)
+        self._refresh()
+
     def next_capture(self, timeout_s: float | None = None) -> Capture:
         """The next frame, with a copy of its raw buffer."""
         answer: SimpleQueue[Capture] = SimpleQueue()

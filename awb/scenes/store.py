@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 import numpy as np
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from awb.estimation.thumbnail import make_thumbnail
@@ -118,8 +119,12 @@ class SceneStore:
 
     def forget(self, name: str) -> None:
         with self._editing() as scenes:
-            if scenes.pop(name_key(name), None) is None:
-                raise InputError(f"{self.camera} was not taught {name!r}: see awb scenes list")
+            del scenes[self._own_key(name)]
+
+    def tie(self, name: str, profile: str | None) -> None:
+        with self._editing() as scenes:
+            key = self._own_key(name)
+            scenes[key] = replace(scenes[key], profile=profile)
 
     def knows(self, name: str) -> bool:
         """Whether this store itself holds a scene of that name."""
@@ -127,7 +132,10 @@ class SceneStore:
 
     def names(self) -> list[str]:
         """Of every scene that can be recognised."""
-        return [taught.scene.name for taught in self._usable()]
+        return [scene.name for scene in self.scenes()]
+
+    def scenes(self) -> list[Scene]:
+        return [taught.scene for taught in self._usable()]
 
     def recognise(self, thumbnail: Floats) -> Scene | None:
         """The taught scene that a thumbnail shows, or None for an unknown one."""
@@ -151,6 +159,11 @@ class SceneStore:
         if stamp != self._cache[0]:
             self._cache = stamp, [TaughtScene(Scene(s.name, s.profile), s.unpacked()) for s in self._read()]
         return self._cache[1]
+
+    def _own_key(self, name: str) -> str:
+        if not self.knows(name):
+            raise InputError(f"{self.camera} was not taught {name!r}: see awb scenes list")
+        return name_key(name)
 
     def _usable(self) -> list[TaughtScene]:
         """Scenes of one name are one scene, wherever they were taught; the first profile among them holds."""

@@ -11,6 +11,7 @@ import msgspec
 
 from awb.control.settings import Settings, checked_changes
 from awb.control.status import Origin, Source
+from awb.control.syntax import lines_for
 from awb.estimation.area import Grey
 from awb.service.calibrating import Calibrator
 from awb.service.histogram import histogram
@@ -66,6 +67,7 @@ class Commands:
             "status": self.status,
             "history": lambda _: self.history.to_json(time.monotonic()),
             "histogram": lambda _: histogram(balance.thumbnail, balance.sensor, balance.status),
+            "syntax": lambda _: dict(lines_for(balance.status.gains)),
             "profiles": lambda _: self._profiles(),
             "scenes": lambda _: self._scenes(),
             "calibration": self.calibrator.state,
@@ -84,6 +86,7 @@ class Commands:
             "profiles/save": self._save_profile,
             "profiles/delete": _by_name(balance.delete_profile, self._profiles),
             "profiles/restore": _by_name(balance.restore_profile, self._profiles),
+            "scenes/tie": self._tie,
             "scenes/teach": self._teach,
             "scenes/forget": _by_name(balance.scenes.forget, self._scenes),
             **self.calibrator.changes,
@@ -123,7 +126,8 @@ class Commands:
         return {"profiles": self._balance.profiles.names()}
 
     def _scenes(self) -> Json:
-        return {"scenes": self._balance.scenes.names()}
+        scenes = self._balance.scenes.scenes()
+        return {"scenes": [scene.name for scene in scenes], "profiles": dict(scenes)}
 
     def _bare(self, change: Callable[[], object], values: Json | None = None) -> Json:
         if values:
@@ -146,6 +150,11 @@ class Commands:
         profile = convert(values, NewProfile)
         name, replaced = self._balance.store_profile(profile.name, profile.settings)
         return {"name": name, "replaced": replaced} | self._profiles()
+
+    def _tie(self, values: Json) -> Json:
+        scene = convert(values, NewScene)
+        self._balance.tie(scene.name, scene.profile)
+        return self._scenes()
 
     def _teach(self, values: Json) -> Json:
         scene = convert(values, NewScene)

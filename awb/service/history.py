@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 
-from awb.control.status import Status
+from awb.control.status import State, Status
 
 SPAN_S, STEP_S = 3600.0, 2.0
-_COLUMNS = ("red_gain", "blue_gain", "temperature_k", "estimate_k")
+_HELD = (State.LOCKED, State.MANUAL, State.HOLDING)
+_COLUMNS = ("red_gain", "blue_gain", "temperature_k", "estimate_k", "held")
 
 
 class History:
@@ -18,7 +19,11 @@ class History:
         if not self._rows or time_s - self._rows[-1][0] >= STEP_S:
             estimate = status.estimate
             kelvins = status.temperature_k, None if estimate.problem else estimate.temperature_k
-            row = (*(round(gain, 3) for gain in status.gains), *(k and round(k) for k in kelvins))
+            row = (
+                *(round(gain, 3) for gain in status.gains),
+                *(k and round(k) for k in kelvins),
+                status.state in _HELD,
+            )
             self._rows.append((time_s, row))
 
     def to_json(self, time_s: float) -> dict[str, list[float | None]]:

@@ -5,13 +5,17 @@ import unicodedata
 from firmware_bridge.errors import InputError
 
 MAX_NAME_LENGTH = 100
+_BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"  # Hangul fillers, and the empty Braille cell
 
 
 def checked_name(name: str, what: str) -> str:
     """The name with its spacing tidied. `what` is "profile" or "scene"."""
     name = " ".join(name.split())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise InputError(f"a {what}'s name must be 1 to {MAX_NAME_LENGTH} characters of text: choose another")
+    kinds = {unicodedata.category(c) for c in name if c not in _BLANK_LETTERS}
+    if len(name) > MAX_NAME_LENGTH or kinds & {"Cc", "Cs"} or not any(kind[0] in "LNPS" for kind in kinds):
+        raise InputError(
+            f"a {what}'s name must be 1 to {MAX_NAME_LENGTH} characters of text that can be seen: choose another"
+        )
     return name
 
 

@@ -24,9 +24,10 @@ _SLOW_REQUEST_S = 10.0
 _FILES = {
     "index.html": "text/html; charset=utf-8",
     "page.css": "text/css; charset=utf-8",
-    "page.js": "text/javascript; charset=utf-8",
-    "charts.js": "text/javascript; charset=utf-8",
     "icon.svg": "image/svg+xml",
+} | {
+    f"{script}.js": "text/javascript; charset=utf-8"
+    for script in ("areas", "calibrate", "charts", "common", "lists", "page", "picture")
 }
 
 

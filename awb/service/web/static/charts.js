@@ -1,5 +1,7 @@
 // The two charts, drawn as SVG at the size that they are shown.
 
+import { $, element, setText } from "./common.js";
+
 const SPANS_S = [120, 300, 600, 1200, 3600];
 const GAP_S = 10;
 const LABELLED_K = [2500, 4000, 8000];
@@ -25,11 +27,18 @@ function ticks(low, high) {
   return Array.from({ length: Math.ceil(high / step) - first + 1 }, (_, i) => +((first + i) * step).toFixed(3));
 }
 
-export function drawHistory(svg, key, history) {
-  const series = history.temperature_k.some(Boolean)
-    ? [["estimate, K", "estimate_k", "#777"], ["applied, K", "temperature_k", "var(--warm)"]]
+/** The axis leaves out the few values that stray furthest, which are drawn at its edge. */
+export function drawHistory(svg, history) {
+  const hasKelvin = history.temperature_k.some(Boolean);
+  const series = hasKelvin
+    ? [["each picture's estimate", "estimate_k", "#777"], ["in use", "temperature_k", "var(--warm)"]]
     : [["red gain", "red_gain", "var(--bad)"], ["blue gain", "blue_gain", "var(--cool)"]];
-  const values = series.flatMap(([, column]) => history[column]).filter(Boolean);
+  const values = series.flatMap(([, column]) => {
+    const sorted = history[column].filter(Boolean).sort((a, b) => a - b);
+    const strays = Math.ceil(sorted.length / (column === "estimate_k" ? 10 : 50)) * (sorted.length > 9);
+    return sorted.slice(strays, sorted.length - strays).concat(history[column].at(-1) ?? []);
+  });
+  const key = $("history-key");
   svg.replaceChildren();
   key.replaceChildren();
   if (!values.length) return;
@@ -40,6 +49,13 @@ export function drawHistory(svg, key, history) {
   const levels = ticks(Math.min(...values) * 0.97, Math.max(...values) * 1.03);
   const x = scale(span, 0, 42, width - 4);
   const y = scale(levels[0], levels.at(-1), height - 22, 8);
+  setText("history-title", span === 3600 ? "Last hour" : `Last ${span / 60} minutes`);
+  setText("history-note", hasKelvin ? "The light in kelvin: low is a warm lamp, and high is blue sky." : "");
+  history.held.forEach((isHeld, i, all) => {
+    if (!isHeld || all[i - 1]) return;
+    const [left, right] = [x(ages[i]), x(ages[all.indexOf(false, i)] ?? 0)];
+    add(svg, "rect", { class: "held", x: left, y: 8, width: Math.max(right - left, 1), height: height - 30 });
+  });
   for (const level of levels) {
     add(svg, "path", { class: "grid", d: `M${x(span)} ${y(level)}H${x(0)}` });
     add(svg, "text", { x: 35, y: y(level) + 4, "text-anchor": "end" }, level);
@@ -50,11 +66,13 @@ export function drawHistory(svg, key, history) {
   for (const [label, column, colour] of series) {
     const points = history[column].map((value, i, all) => {
       const joined = all[i - 1] && ages[i - 1] - ages[i] < GAP_S;
-      return value ? `${joined ? "L" : "M"}${x(ages[i])} ${y(value)}h0` : "";
+      return value ? `${joined ? "L" : "M"}${x(ages[i])} ${y(Math.min(Math.max(value, levels[0]), levels.at(-1)))}h0` : "";
     });
     add(svg, "path", { d: points.join("") }).style.stroke = colour;
-    add(key, "span", {}, label).style.setProperty("--mark", colour);
+    key.appendChild(element("span", { textContent: label })).style.setProperty("--mark", colour);
   }
+  if (!history.held.includes(true)) return;
+  key.appendChild(element("span", { textContent: "held", className: "block" })).style.setProperty("--mark", "#3d5068");
 }
 
 export function drawHistogram(svg, { bounds, size, bins, curve, estimate, applied }) {

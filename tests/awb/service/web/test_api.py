@@ -62,7 +62,7 @@ def test_names_stay_text(service, state_dir, name):
     wait_until(lambda: ask(entry, "/api/status").json["profile"] == name)
     assert not [path for path in state_dir.rglob("*") if "<" in path.name]
     assert not [path for folder in (state_dir, *state_dir.parents[:2]) for path in folder.glob("up*")]
-    assert ask(entry, "/api/scenes/forget", {"name": name}).json == {"scenes": []}
+    assert ask(entry, "/api/scenes/forget", {"name": name}).json == {"scenes": [], "profiles": {}}
     assert ask(entry, "/api/profiles/delete", {"name": name}).json == {"profiles": ["Flash"]}
 
 
@@ -85,6 +85,8 @@ def test_bad_requests_name_the_cause_and_change_nothing(service, caplog):
         ("balance", {"grey": [0.9, 0.9, 0.5, 0.5]}, 400, "not inside the picture"),
         ("profiles/use", {"name": "flush"}, 400, "did you mean 'Flash'"),
         ("profiles/save", {"name": "a\0b"}, 400, "characters of text"),
+        ("profiles/save", {"name": "\u200b\u3164"}, 400, "can be seen"),
+        ("scenes/tie", {"name": "none"}, 400, "not taught"),
         ("profiles/delete", {"name": "Flash"}, 400, "configuration"),
         ("scenes/teach", {"name": 7}, 400, "name"),
         ("settings", b" " * 20_000, 413, "16 KiB"),
