@@ -30,6 +30,8 @@ class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     streamer: StreamerName | None = None  # the program that owns the camera
 
     def __post_init__(self) -> None:
+        if not str(self.source).strip():
+            raise InputError("the camera's source is empty: give a number, an address, sim, or a folder")
         if self.size and not all(MIN_SIDE <= side <= MAX_SIDE and side % 2 == 0 for side in self.size):
             raise InputError(
                 f"a picture's width and height must be even, from {MIN_SIDE} to {MAX_SIDE}, "

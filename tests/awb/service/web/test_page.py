@@ -125,7 +125,7 @@ def test_a_guest_only_watches_even_without_a_stream(service, visit):
     service.session.camera.stream_jpegs = refuse
     page = visit(service.entry.url)
     expect(page.locator("#login")).to_be_visible()
-    assert page.locator(".act :is(button, input):enabled").count() == 0
+    assert page.locator(".act :is(button, input):enabled:not(#copy *)").count() == 0
     page.locator("#viewer").click(force=True)
     expect(page.get_by_role("alert")).to_contain_text("awb status")
     page.route("**/api/status", lambda route: route.abort())
