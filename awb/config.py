@@ -44,7 +44,9 @@ class DayNight(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     def __post_init__(self) -> None:
         if not self.day_above_lux > self.night_below_lux:
-            raise InputError("day_above_lux must be more than night_below_lux, or the profiles would flap")
+            raise InputError(
+                "day_above_lux must be more than night_below_lux, or the profiles would take turns for ever"
+            )
 
 
 class WebSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

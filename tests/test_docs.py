@@ -3,6 +3,7 @@
 import re
 import shlex
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from tests.raw_reference import write_dng
 pi = fixtures.pi
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PROGRAMS = {"awb": awb.cli, "awb-train": training.cli}
 RUN_IN_FULL = (
     "README.md",
@@ -28,12 +29,14 @@ RUN_IN_FULL = (
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return list(
+        map(dedent, re.findall(rf"^ *```{language}\n(.*?)^ *```", page.read_text(), re.DOTALL | re.MULTILINE))
+    )
 
 
 def examples(language):
     return [
-        pytest.param(text, id=f"{page.name}-{n}")
+        pytest.param(text, id=f"{page.relative_to(ROOT)}-{n}")
         for page in PAGES
         for n, text in enumerate(blocks(page, language))
     ]
@@ -61,7 +64,9 @@ def test_configuration_example(text, tmp_path):
     assert replace(read_config(tmp_path / "awb.toml"), path=None) != awb.config.Config()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
 def test_commands(pi, page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "shots").mkdir()
@@ -75,7 +80,7 @@ def test_commands(pi, page, tmp_path, monkeypatch):
         assert PROGRAMS[program].main(arguments) == 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -56,7 +56,7 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
         ("[balance]\ntint = 0.01", "temperature_k"),
         ("[balance]\nkelvin_range = [6000, 3000]", "low to high"),
         ("[balance]\nregion = [100, 100, 640, 480]", "fractions"),
-        ("[day_night]\nnight = 'a'\nnight_below_lux = 50", "flap"),
+        ("[day_night]\nnight = 'a'\nnight_below_lux = 50", "take turns"),
         ("[balance]\nwarmth = 0,5", "line 2"),
     ],
 )
