@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.frames.formats import RUN_PIXELS
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.frames.rendering import to_srgb8
-from firmware_bridge.region import WHOLE, Region
+from firmware_bridge.region import WHOLE
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.isp import temperature_of
 from firmware_bridge.sensor.shading import shading_gains
@@ -24,7 +23,7 @@ from firmware_bridge.simulator.stock_awb import StockAwb
 MAX_GAIN = 16 - 1 / 1024
 
 _STATISTICS_WIDTH = 128
-_BAND_PIXELS = 1 << 18  # rendered at a time, since each takes some 80 bytes on the way
+_BAND_PIXELS = 1 << 16  # rendered at a time, since each takes some 80 bytes on the way
 _CLIP_LEVEL = 0.98
 
 
@@ -64,14 +63,19 @@ class VirtualIsp:
         by_quads = frame.size[0] * crop.width >= 2 * size[0]
         if by_quads:
             frame = _thinned(frame, round(2 * size[0] / crop.width))
-        count, bands = math.ceil(math.prod(frame.size) * crop.height / _BAND_PIXELS), []
-        for number in range(count):
-            band = replace(frame, crop=crop.part(Region(0, number / count, 1, 1 / count)))
-            linear = band.quads(self._sensor, band.crop)[0] if by_quads else self._demosaiced(band)
-            bands.append(
-                to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, 1.0, self._tuning.contrast)
+        height, width = (side // (1 + by_quads) for side in frame.size[::-1])
+        rows, columns = crop.slices(height, width)
+        image = np.empty((rows.stop - rows.start, columns.stop - columns.start, 3), np.uint8)
+        for top in range(0, len(image), step := max(_BAND_PIXELS // width, 1)):
+            part = image[top : top + step]
+            band = replace(
+                frame, crop=crop._replace(top=(rows.start + top) / height, height=len(part) / height)
             )
-        return np.asarray(Image.fromarray(np.vstack(bands)).resize(size, Image.Resampling.BILINEAR))
+            linear = band.quads(self._sensor, band.crop)[0] if by_quads else self._demosaiced(band)
+            part[:] = to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, 1.0, self._tuning.contrast)
+        if image.shape[1::-1] == size:
+            return image
+        return np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
 
     def _statistics(self, frame: RawFrame) -> Floats:
         whole = _thinned(replace(frame, crop=WHOLE), _STATISTICS_WIDTH)
@@ -101,7 +105,10 @@ def _thinned(frame: RawFrame, least_width: int) -> RawFrame:
     rows, columns = (
         (np.arange(step // 2, pixels // 2, step)[:, None] * 2 + (0, 1)).ravel() for pixels in (height, width)
     )
-    pixels = unpack(frame.buffer[rows], layout, width)[:, columns]
-    words = np.ascontiguousarray(pixels << (16 - layout.bits), "<u2").view(np.uint8)
+    pixels = np.empty((len(rows), len(columns)), "<u2")
+    for top in range(0, len(rows), 64):
+        pixels[top : top + 64] = unpack(frame.buffer[rows[top : top + 64]], layout, width)[:, columns]
+    pixels <<= 16 - layout.bits
+    words = pixels.view(np.uint8)
     size = (len(columns), len(rows))
     return replace(frame, buffer=words, format=f"S{layout.order}16", size=size, white_level=frame.white)

@@ -26,7 +26,7 @@ from firmware_bridge.video.recording import Recording, Target
 
 _log = logging.getLogger(__name__)
 _STOCK_AWB = Gains(0.0, 0.0)
-_MAX_VIDEO_WIDTH = 1280
+_MAX_VIDEO_WIDTH, _FULL_HD = 1280, 1920  # video has the size that was asked for only up to the second
 _QUEUE_FRAMES = 8
 
 
@@ -151,9 +151,9 @@ class PlaybackCamera(ABC):
     def _video_frame(self, capture: Capture) -> NDArray[np.uint8]:
         assert capture.raw
         assert capture.gains
-        width, height = capture.raw.size
-        shrink = -(-width // _MAX_VIDEO_WIDTH)
-        size = self._picture_size or (width // shrink // 2 * 2, height // shrink // 2 * 2)
+        width, height = self._picture_size or capture.raw.size
+        shrink = 1 if self._picture_size and width <= _FULL_HD else -(-width // _MAX_VIDEO_WIDTH)
+        size = width // shrink // 2 * 2, height // shrink // 2 * 2
         return self.isp.picture(capture.raw, capture.gains, size)
 
     def close(self) -> None:

@@ -90,6 +90,14 @@ def memory_and_requests(replay):
         yield Row("`awb status`, the whole command", time_s)
 
 
+def full_size_viewer(folder):
+    replay = replay_of(folder / "full", "daylight", "daylight", size=(4608, 2592))
+    with service(*replay, "--loop", "--port", 0) as (entry, status), closing(jpegs(entry)) as stream:
+        assert all(islice(stream, 20))
+        task = "`awb run`, peak memory, 4608×2592 replay with a viewer"
+        return Row(task, mebibytes(status(), "VmHWM"), goal="≤ 220 MiB", unit="MiB")
+
+
 def frame_time_s(entry, others=()):
     with closing(jpegs(entry)) as stream:
         next(stream)
@@ -153,5 +161,6 @@ def run():
         yield start_up(folder, replay)
         yield from memory_and_requests(replay)
         yield from viewers(folder)
+        yield full_size_viewer(folder)
         yield loop_rate()
         yield still_peak(folder)
