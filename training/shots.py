@@ -16,8 +16,9 @@ from firmware_bridge.sensor import Sensor
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
-# Folders that differ only in one of these endings hold the same shots, processed in another way.
-_RENDITIONS = ("_ffcc", "_pisp", "_vc4")
+# Folders that differ only in one of these endings count as one set: they hold the same shots, processed in
+# another way, or more of the same cameras' shots.
+_RENDITIONS = ("_ffcc", "_pisp", "_vc4", "_3cam")
 _PER_SHOT = ("illuminants", "folds", "names", "groups", "lux", "temperatures_k", "stock_illuminants")
 
 

@@ -38,4 +38,5 @@ def light_in_words(temperature_k: float | None, tint: float | None) -> str:
 
 def estimate_in_words(estimate: Estimate) -> str:
     light = light_in_words(estimate.temperature_k, estimate.tint)
-    return f"gains {estimate.gains.in_words()}; {light}; confidence {estimate.confidence:.2f}"
+    words = f"gains {estimate.gains.in_words()}; {light}; confidence {estimate.confidence:.2f}"
+    return f"{words}; {estimate.other_light_note}" if estimate.other_light else words

@@ -7,7 +7,7 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from awb.estimation.estimate import Estimate, Problem
+from awb.estimation.estimate import Estimate, OtherLight, Problem
 from awb.estimation.models.grey_world import GreyWorld
 from awb.estimation.models.model_file import DEFAULT_MODEL, ModelFile, broken_model
 from awb.estimation.models.predictor import Predictor
@@ -59,7 +59,7 @@ class Estimator:
             return self.no_estimate(problem)
         if lux is not None and not 0 <= lux < math.inf:
             lux = None
-        light, confidence = self.predictor.predict(view.cells, self.sensor, lux)
+        light, confidence, second = self.predictor.predict(view.cells, self.sensor, lux)
         if not (light.r > 0 and light.g > 0 and light.b > 0 and confidence >= 0):
             return self.no_estimate("the model gave no valid colour: fit it again, or use the default one")
         kelvin, tint = self.sensor.temperature_and_tint(light)
@@ -67,7 +67,8 @@ class Estimator:
             # A model learns its confidence from ordinary lights, so it must fall for any other.
             margin = (MAX_TINT - abs(tint)) / _TINT_MARGIN if MIN_KELVIN < kelvin < MAX_KELVIN else 0
             confidence *= min(max(margin, 0.1), 1)
-        return Estimate(light, kelvin, tint, confidence)
+        other = second and OtherLight(second[0], self.sensor.temperature_and_tint(second[0])[0], second[1])
+        return Estimate(light, kelvin, tint, confidence, other_light=other)
 
     def no_estimate(self, problem: str) -> Estimate:
         return Estimate.of(self.sensor.white or _NEUTRAL, self.sensor, 0.0, problem)

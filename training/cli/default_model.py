@@ -27,6 +27,12 @@ def add_commands(subparsers: _SubParsersAction[ArgumentParser]) -> None:
     assess = subparsers.add_parser("assess", help=summary, description=summary)
     assess.add_argument("--spectra", type=Path, metavar="DIR", help="the model card's spectra, to test lamps")
     assess.add_argument(
+        "--two-lights",
+        type=Path,
+        metavar="DATA",
+        help="shots under two lights, to see how often that is said",
+    )
+    assess.add_argument(
         "--models", type=Path, metavar="DIR", help="keep the models here, and reuse any there"
     )
     assess.add_argument(
@@ -58,17 +64,24 @@ def _adapt(args: Namespace) -> None:
 
 
 def _assess(args: Namespace) -> None:
+    from training.datasets import load
     from training.default import assessment, behaviour
+    from training.default.carried import on_pi_sensors
+    from training.default.cluttered import cluttered
     from training.default.failures import draw_failures
     from training.default.lamps import LampTest
 
     bench = assessment.Bench(options.load_data(args, options.MIN_IMAGES), args.seed, args.models)
     lamps = LampTest.read(args.spectra) if args.spectra else None
+    mixed = load([args.two_lights]) if args.two_lights else []
     folds, unseen = bench.by_folds(), bench.by_sets()
     tables = [
         assessment.accuracy("Each fold held out", folds),
         assessment.accuracy("The whole set unseen", unseen),
-        assessment.confidence(folds),
+        on_pi_sensors(unseen),
+        cluttered(unseen),
+        assessment.confidence(unseen or folds),
+        *([behaviour.under_two_lights(folds[0].model, mixed)] if mixed else []),
         behaviour.hopeless(folds[0].model),
         behaviour.steadiness(folds),
         *([lamps.table(folds)] if lamps else []),

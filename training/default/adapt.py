@@ -128,9 +128,9 @@ def _full(model: Cascade, shots: Shots) -> Adaptation:
     def misses(adaptation: Adaptation) -> tuple[Floats, Floats]:
         """What is left of each shot's warmth and tint, and its terms."""
         setup = _with(model, adaptation).setup(shots.sensor)
-        readings = [model.read(cells, setup, shots.lux_at(i)) for i, cells in enumerate(shots.thumbnails)]
+        readings = [model.read(cells, setup) for cells in shots.thumbnails]
         lights = common_chroma(shots.illuminants, setup.to_common) @ [[0.5, 0.5], [-0.5, 0.5]]
-        left = (lights - np.array(readings)[:, :2]) * [1, not shots.lacks_tint]
+        left = (lights - [reading[:2] for reading in readings]) * [1, not shots.lacks_tint]
         return left, np.array([reading.terms for reading in readings])
 
     plain = _white_only(model, shots)
@@ -143,7 +143,9 @@ def _full(model: Cascade, shots: Shots) -> Adaptation:
 
 
 def _with(model: Cascade, adaptation: Adaptation) -> Cascade:
-    return Cascade(msgspec.structs.replace(model.settings, adaptation=adaptation), model.regress)
+    return Cascade(
+        msgspec.structs.replace(model.settings, adaptation=adaptation, pi_pull=False), model.regress
+    )
 
 
 def _weights(terms: Floats, target: Floats) -> Terms:

@@ -54,11 +54,36 @@ def paste(
 
 
 @kernel
-def degrade(picture: Thumbnail, normals: Singles, noise: float, clip_level: float) -> None:
-    """Add shot noise, of relative size `noise` at the mean level, and mask cells that would have clipped."""
+def paint(picture: Thumbnail, cover: Singles, texture: Thumbnail, colouring: Singles, opaque: bool) -> None:
+    """Lay `colouring` @ (the texture's R, G, B, 1) over the picture, as far as `cover` says."""
+    rows, columns, _ = picture.shape
+    rr, rg, rb, red, gr, gg, gb, green, br, bg, bb, blue = colouring.reshape(-1)
+    zero = f32(0)
+    for y in range(rows):
+        covers, line = cover[y * len(cover) // rows], texture[y * len(texture) // rows]
+        for x in range(columns):
+            across = (x + 0.5) / columns
+            share, at = covers[np.uint64(across * len(covers))], np.uint64(across * len(line))
+            if share > 0:
+                r, g, b, kept = line[at, 0], line[at, 1], line[at, 2], f32(1) - share * f32(opaque)
+                picture[y, x, 0] = kept * picture[y, x, 0] + share * max(rr * r + rg * g + rb * b + red, zero)
+                picture[y, x, 1] = kept * picture[y, x, 1] + share * max(
+                    gr * r + gg * g + gb * b + green, zero
+                )
+                picture[y, x, 2] = kept * picture[y, x, 2] + share * max(
+                    br * r + bg * g + bb * b + blue, zero
+                )
+
+
+@kernel
+def degrade(picture: Thumbnail, normals: Singles, noise: float, clip_level: float, least: float) -> None:
+    """Add shot noise, of relative size `noise` at the mean level, and mask cells that would have clipped.
+
+    They clip at `clip_level` of the peak, or at `least` times the mean if that is more.
+    """
     flat = picture.reshape(-1)
     mean = flat.mean()
-    spread, limit = f32(noise * np.sqrt(mean)), max(flat.max() * clip_level, 2 * mean)
+    spread, limit = f32(noise * np.sqrt(mean)), max(flat.max() * clip_level, least * mean)
     for i in range(len(flat) // 3):
         if max(flat[3 * i], flat[3 * i + 1], flat[3 * i + 2]) > limit:
             flat[3 * i] = flat[3 * i + 1] = flat[3 * i + 2] = 0

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from awb.estimation.estimate import Estimate
 from awb.estimation.models.default_model import DefaultModel
 from awb.estimation.models.model_file import ModelFile
+from awb.estimation.models.predictor import Predictor
 from firmware_bridge.colour import Floats
 from firmware_bridge.support.storage import write_atomically
 from training.default import fit
@@ -33,16 +35,21 @@ class Table(NamedTuple):
 class Trial(NamedTuple):
     """One camera's shots, and what a model that never saw them makes of them."""
 
-    model: DefaultModel
+    model: Predictor
     shots: Shots
-    lights: Floats
-    confidences: Floats
+    estimates: Sequence[Estimate]
 
     @classmethod
-    def of(cls, model: DefaultModel, shots: Shots) -> Trial:
-        found = estimate_each(model, shots)
-        lights, confidences = [one.illuminant for one in found], [one.confidence for one in found]
-        return cls(model, shots, np.array(lights), np.array(confidences))
+    def of(cls, model: Predictor, shots: Shots) -> Trial:
+        return cls(model, shots, estimate_each(model, shots))
+
+    @property
+    def lights(self) -> Floats:
+        return np.array([estimate.illuminant for estimate in self.estimates])
+
+    @property
+    def confidences(self) -> Floats:
+        return np.array([estimate.confidence for estimate in self.estimates])
 
     @property
     def errors(self) -> Floats:
@@ -75,6 +82,8 @@ class Bench(NamedTuple):
         return trials
 
     def _trials(self, held_out: str, training: Sequence[Shots], test: Sequence[Shots]) -> list[Trial]:
+        """Kelvin labels are people's choices, not measurements, so they train only if there are no others."""
+        training = [part for part in training if not part.lacks_tint] or training
         path = self.folder / f"without-{held_out}.onnx" if self.folder else None
         if path and not path.exists():
             write_atomically(path, fit(training, self.seed))
@@ -89,6 +98,16 @@ def by_set(trials: Sequence[Trial]) -> Iterator[tuple[str, list[Trial]]]:
 
 def all_errors(trials: Sequence[Trial]) -> Floats:
     return np.concatenate([trial.errors for trial in trials])
+
+
+def within_bound(trials: Sequence[Trial]) -> str:
+    bounds = [estimate.error_bound_deg for trial in trials for estimate in trial.estimates]
+    return f"{np.mean(all_errors(trials) <= bounds):.0%}"
+
+
+def second_lights(trials: Sequence[Trial]) -> str:
+    """Of how many pictures it is said that there is one."""
+    return f"{np.mean([bool(estimate.other_light) for trial in trials for estimate in trial.estimates]):.1%}"
 
 
 def accuracy(title: str, trials: Sequence[Trial]) -> Table:
@@ -107,27 +126,26 @@ def accuracy(title: str, trials: Sequence[Trial]) -> Table:
             summary.worst25,
             *means,
             float(sure.mean() / unsure.mean()),
+            within_bound(own),
+            second_lights(own),
         ]
 
-    rows = []
-    for name, own in by_set(trials):
-        rows.append(row(name, own))
-        if all(trial.shots.lux is not None for trial in own):
-            rows.append(row(f"{name}, no lux", [trial.again(lux=None) for trial in own]))
-            for label, factor in (("× 3", 3), ("÷ 3", 1 / 3)):
-                wrong = [trial.again(lux=np.multiply(trial.shots.lux, factor)) for trial in own]  # type: ignore[arg-type]
-                rows.append(row(f"{name}, lux {label}", wrong))
+    rows = [row(name, own) for name, own in by_set(trials)]
     if tinted := [trial for trial in trials if not trial.shots.lacks_tint]:
         rows.append(row("All with full labels", tinted))
-    header = ["Set", "Mean", "Median", "Worst 25%", *(f"Fold {fold}" for fold in folds), "Confident half"]
+    header = ["Set", "Mean", "Median", "Worst 25%", *(f"Fold {fold}" for fold in folds)]
+    header += ["Confident half", "Within bound", "Two lights"]
     return Table(title, header, rows)
 
 
 def confidence(trials: Sequence[Trial]) -> Table:
-    errors, confidences = all_errors(trials), np.concatenate([trial.confidences for trial in trials])
-    bands = np.digitize(confidences, _CONFIDENCE_BANDS[1:-1])
+    errors, estimates = all_errors(trials), [estimate for trial in trials for estimate in trial.estimates]
+    stated = np.array([(own.typical_error_deg, own.error_bound_deg) for own in estimates])
+    bands = np.digitize([own.confidence for own in estimates], _CONFIDENCE_BANDS[1:-1])
     rows = []
     for band in np.unique(bands):
-        own, (low, high) = errors[bands == band], _CONFIDENCE_BANDS[band : band + 2]
-        rows.append([f"{low:g} to {high:g}", f"{len(own) / len(errors):.1%}", *np.percentile(own, [50, 90])])
-    return Table("Error by confidence", ["Confidence", "Photographs", "Median", "9 in 10 are under"], rows)
+        own, (low, high) = bands == band, _CONFIDENCE_BANDS[band : band + 2]
+        found = *np.percentile(errors[own], [50, 90]), *np.median(stated[own], axis=0)
+        rows.append([f"{low:g} to {high:g}", f"{own.mean():.1%}", *found])
+    header = ["Confidence", "Photographs", "Median", "9 in 10 are under", "Stated median", "Stated bound"]
+    return Table("Error by confidence", header, rows)

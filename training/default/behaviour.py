@@ -1,4 +1,4 @@
-"""The model card's other figures: steadiness, pictures that say nothing, and adapting."""
+"""The model card's other figures: steadiness, pictures that say nothing, two lights and adapting."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from awb.estimation.estimator import Estimator
+from awb.estimation.models.default_model import Cascade
 from awb.estimation.models.predictor import Predictor
 from awb.estimation.thumbnail import make_thumbnail
 from firmware_bridge.colour import Floats, angle_deg
@@ -16,9 +17,10 @@ from firmware_bridge.sensor import REFERENCE_K, Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.world import View
 from training.default.adapt import fit_adaptation
-from training.default.assessment import Table, Trial, all_errors, by_set
+from training.default.assessment import Table, Trial, all_errors, by_set, second_lights
 from training.evaluation import predict
 from training.metrics import errors_deg
+from training.shots import Shots, with_label_whites
 
 ADAPTING_SHOTS, ADAPTING_DRAWS = 20, 5
 
@@ -106,11 +108,18 @@ def hopeless(model: Predictor) -> Table:
     return Table("Confidence without evidence", ["Picture", "Median", "Highest"], rows)
 
 
+def under_two_lights(model: Predictor, shots: Sequence[Shots]) -> Table:
+    trials = [Trial.of(model, part) for part in with_label_whites(shots)]
+    rows = [[name, second_lights(own)] for name, own in by_set(trials)]
+    return Table("Under two lights", ["Set", "Two lights"], rows)
+
+
 def adapting(unseen: Sequence[Trial]) -> Table:
     """Adapt to shots of one fold of a camera, and test on its other folds. A refusal leaves the model as it was."""
     rng, rows = np.random.default_rng(0), []
     for _, trials in by_set(unseen):
         for trial in trials:
+            assert isinstance(trial.model, Cascade)
             shots, folds = trial.shots, np.unique(trial.shots.folds)
             before, after = [], []
             for draw in range(ADAPTING_DRAWS * len(folds)):

@@ -13,10 +13,12 @@ from skl2onnx.common.data_types import FloatTensorType
 from training.export import OPSET
 
 
-def graph_of(regressors: Sequence[Any]) -> ModelProto:
-    chosen = _branch(regressors[-1], len(regressors) - 1)
-    for stage in reversed(range(len(regressors) - 1)):
-        chosen = _choice(stage, _branch(regressors[stage], stage), chosen)
+def graph_of(stages: Sequence[Any], judge: Any) -> ModelProto:
+    """The judge's outputs follow the last stage's: a call of its own would cost more than its arithmetic."""
+    *earlier, last = (_branch(regressor, f"stage{number}") for number, regressor in enumerate(stages))
+    chosen = _side_by_side(last, _branch(judge, "judge"))
+    for number, branch in reversed(list(enumerate(earlier))):
+        chosen = _choice(number, branch, chosen)
     graph = helper.make_graph(
         [*chosen.node, helper.make_node("Identity", [chosen.output[0].name], ["outputs"])],
         "default",
@@ -27,12 +29,18 @@ def graph_of(regressors: Sequence[Any]) -> ModelProto:
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)])
 
 
-def _branch(regressor: Any, stage: int) -> GraphProto:
+def _branch(regressor: Any, name: str) -> GraphProto:
     """A graph that reads `inputs` from the one around it."""
     inputs = [("inputs", FloatTensorType([1, None]))]
-    model = convert_sklearn(regressor, f"stage{stage}", inputs, target_opset=OPSET)
-    graph = compose.add_prefix_graph(model.graph, f"stage{stage}_", rename_inputs=False)
+    model = convert_sklearn(regressor, name, inputs, target_opset=OPSET)
+    graph = compose.add_prefix_graph(model.graph, f"{name}_", rename_inputs=False)
     return helper.make_graph(graph.node, graph.name, [], [_row(graph.output[0].name)], graph.initializer)
+
+
+def _side_by_side(first: GraphProto, second: GraphProto) -> GraphProto:
+    joined = helper.make_node("Concat", [first.output[0].name, second.output[0].name], ["joined"], axis=1)
+    nodes, constants = [*first.node, *second.node, joined], [*first.initializer, *second.initializer]
+    return helper.make_graph(nodes, first.name, [], [_row("joined")], constants)
 
 
 def _choice(stage: int, branch: GraphProto, otherwise: GraphProto) -> GraphProto:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from awb.estimation.models.cells import Singles
+from firmware_bridge.colour import Floats
 from firmware_bridge.support.compiled import kernel
 
 RATE = 0.004
@@ -24,19 +25,19 @@ def rbf(points: Singles, centres: Singles) -> Singles:
 class KernelLearner:
     """Starts from the principal components of `sample`, and some of its rows as centres.
 
-    `scales` says how much each input counts at first, and how quickly its projection moves. `span` is the
-    outputs' usual size.
+    `scales` says how much each input counts at first, and how quickly its projection moves. `spans` are
+    the outputs' usual sizes.
     """
 
     def __init__(
         self,
         sample: Singles,
         scales: Singles,
-        shape: tuple[int, int, int],
+        shape: tuple[int, int],
+        spans: Floats,
         rng: np.random.Generator,
-        span: float = 0.1,
     ) -> None:
-        (dimensions, centres, outputs), self._span = shape, f32(span)
+        (dimensions, centres), outputs, self._span = shape, len(spans), spans.astype(f32)
         self.mean, self._scales = sample.mean(axis=0), scales
         x = (sample - self.mean) * scales
         basis = rng.standard_normal((x.shape[1], dimensions), f32)

@@ -20,7 +20,7 @@ PENALTY, EPSILON = 0.02, 0.005
 
 
 class NystroemSvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """One LinearSVR for each output.
+    """One LinearSVR for each output, fitted to the rows where its target is not NaN.
 
     The map is cut to the kernel's leading RANK components and the `directions` along which it was learned.
     The projection and centres are rounded to half precision first, since that is how the file stores them.
@@ -43,9 +43,9 @@ class NystroemSvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         mapped = values @ self.map_ - self.map_mean_
         self.svrs_ = [
             LinearSVR(C=PENALTY, epsilon=EPSILON, tol=0.01, max_iter=20_000, random_state=0).fit(
-                mapped, target
+                mapped[known], target[known]
             )
-            for target in targets.T
+            for target, known in zip(targets.T, ~np.isnan(targets.T), strict=True)
         ]
         return self
 

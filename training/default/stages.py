@@ -1,152 +1,197 @@
-"""Fitting the regressors: learn each kernel on a stream of views, then fit its SVRs on a fresh sample."""
+"""Fitting the regressors: learn each kernel on a stream of views, then fit its SVRs on the last of them."""
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy import float32 as f32
 
 from awb.estimation.models.cells import Singles
-from awb.estimation.models.default_model import Stage
+from awb.estimation.models.default_model import LEAST_GAP, Stage, unsettled
 from awb.estimation.models.histograms import feature_count, fill_histograms
-from firmware_bridge.colour import Floats
+from firmware_bridge.colour import Floats, angle_deg
 from training.default.kernel_learning import KernelLearner
 from training.default.nystroem_svr import NystroemSvr
-from training.default.views import Labels, ViewMaker, Views
+from training.default.views import Mix, ViewMaker, Views
 from training.progress import progress
 from training.shots import Ints, Mask
 
 BATCH = 256
 WARM_UP_STEPS = 30
+REPLAYS, REMEMBERED = 2, 150  # making a batch costs far more than learning from an earlier one again
 SVR_VIEWS = 20_000
-CENTRE_JITTER = 0.04
+CENTRE_JITTER = 0.05
 WHITE_JITTER = 0.03  # single units sit this far off their model's calibration
-RELIT = 0.2  # the share of views whose light moves part of the way to another view's
 IDENTIFIED = 0.6  # the share of views that say which camera took them
 AGREEMENT = 0.7  # how much a gap between a view and its coarse twin counts, beside their errors
-HOPELESS_DEG = 25.0
-JUDGE_SHAPE = 16, 192, 1  # dimensions, centres and outputs of the regressor of the error
+HOPELESS_DEG = 40.0
+UNSEEN_DEG = 0.4  # what a new photograph from a new camera adds to the error of a training view
 
 _TO_UV = np.array([[1, -1], [1, 1]], f32)  # from warmth and tint
-_DEG_PER_UNIT = 40.0  # of warmth or tint, roughly
 
 
 class Design(NamedTuple):
-    stage: Stage
     dimensions: int
     centres: int
     views_per_shot: int
+    mix: Mix
 
 
-class Batch(NamedTuple):
+class Steps(NamedTuple):
+    """What a stage learns from: the warmth and tint from each centre to its light."""
+
     inputs: Singles
-    offsets: Floats  # (n, 2): the warmth and tint from each centre to its light
-    greys: Floats  # the warmth from each centre to its near-grey cells
-    labels: Labels
+    targets: Floats
     twins: Ints
-    hopeless: Mask
+    lacks_tint: Mask
+    stuck: Floats
 
     def misses(self, outputs: Singles) -> Floats:
-        """By how much warmth and tint are too high. Zero where a label says nothing."""
-        misses = outputs - self.offsets
-        misses[:, 0] += self.labels.pulls * (self.greys - outputs[:, 0])
-        misses[self.labels.lacks_tint, 1] = 0
-        misses[self.hopeless | (self.labels.stuck * misses[:, 0] > 0)] = 0
+        """By how much the outputs are too high. Zero where a label says nothing."""
+        misses = outputs - self.targets
+        misses[self.lacks_tint, 1] = 0
+        misses[self.stuck * misses[:, 0] > 0] = 0
         return misses
 
-    def slopes(self, misses: Floats) -> Singles:
+    def slopes(self, outputs: Singles) -> Floats:
         """Of the distances to the light, and between twins."""
-        slopes, apart = _directions(misses), AGREEMENT * _directions(misses - misses[self.twins])
-        slopes += apart
+        misses = self.misses(outputs)
+        apart = AGREEMENT * _directions(misses - misses[self.twins])
+        slopes = _directions(misses) + apart
         np.subtract.at(slopes, self.twins, apart)
-        slopes[:, 0] *= 1 - self.labels.pulls
-        return slopes.astype(f32)
+        return slopes
 
-    def log_errors(self, misses: Floats) -> Singles:
-        errors_deg = np.linalg.norm(misses, axis=1) * _DEG_PER_UNIT + 0.3
-        return np.log(np.where(self.hopeless, HOPELESS_DEG, errors_deg), dtype=f32)[:, None]
+
+class Verdicts(NamedTuple):
+    """What the judge learns from: the log error, whether there is a second light, its share and its gap."""
+
+    inputs: Singles
+    targets: Floats  # NaN where there is nothing to say
+
+    def misses(self, outputs: Singles) -> Floats:
+        return np.asarray(outputs - self.targets)
+
+    def slopes(self, outputs: Singles) -> Floats:
+        return np.asarray(np.nan_to_num(self.misses(outputs) * [1, 3, 10, 10]).clip(-1.5, 1.5))
 
 
 def _directions(gaps: Floats) -> Floats:
     return np.asarray(gaps / np.sqrt(np.square(gaps).sum(axis=1, keepdims=True) + 5e-5))
 
 
-class StageFitter:
-    """Fits stages in turn.
-
-    Every view of a photograph is centred on the last stage's answer to the whole photograph. That gives a
-    stage about 0.15° less error than centring each view on an answer of its own.
-    """
+class CascadeFitter:
+    """Fits stages in turn, and then their judge."""
 
     def __init__(self, maker: ViewMaker, cameras: int, rng: np.random.Generator) -> None:
         self._maker, self._cameras, self._rng = maker, cameras, rng
-        self._answers: Floats | None = None
+        self._fitted: list[tuple[Stage, NystroemSvr]] = []
 
-    def fit(self, design: Design, views: int, judged: bool) -> list[NystroemSvr]:
-        """The stage and, if it is `judged`, the regressor of its log error.
+    def stage(self, stage: Stage, design: Design, size: float) -> NystroemSvr:
+        """A view is centred near the earlier stages' answer to the whole, unaltered photograph.
 
-        That one has a kernel of its own, because sharing the stage's costs the stage 0.07°.
+        That gives a stage about 0.1° less error than centring it on the view's own answer, or on its light.
         """
+        maker, rng, errors = self._maker, self._rng, None
+        if self._fitted:
+            wholes = map(maker.originals, np.array_split(np.arange(len(maker)), len(maker) // BATCH + 1))
+            errors = np.vstack([self._run(own, self._context(own, 0))[0] - own.lights for own in wholes])
 
-        def draw(n: int) -> Batch:
-            return self._batch(
-                self._maker.draw(n, design.stage.side, with_hopeless=judged), design.stage.bins, varied=True
+        def draw(n: int) -> Steps:
+            views = maker.draw(n, stage.side, design.mix)
+            labels = maker.labels.rows(views.photographs)
+            jitters = rng.normal(0, CENTRE_JITTER, views.lights.shape)
+            starts = jitters if errors is None else jitters + views.lights + errors[views.photographs]
+            inputs, centres = _inputs(stage, views, starts, errors is None, self._context(views, 1))
+            return Steps(
+                inputs, (views.lights - centres) @ _TO_UV.T / 2, views.twins, labels.lacks_tint, labels.stuck
             )
 
-        scales = np.array([0.25] * feature_count(design.stage.bins) + [3, 3] + [0.5] * self._cameras, f32)
-        first, shape = draw(2 * design.centres), (design.dimensions, design.centres, 2)
-        learner = KernelLearner(first.inputs[~first.hopeless], scales, shape, self._rng)
-        judges = [KernelLearner(first.inputs, scales, JUDGE_SHAPE, self._rng, 1.0)] if judged else []
-        steps = max(views // BATCH, WARM_UP_STEPS)
+        self._fitted.append((stage, self._learn(draw, stage, design, size, np.full(2, 0.25))))
+        return self._fitted[-1][1]
+
+    def judge(self, design: Design, size: float) -> NystroemSvr:
+        """It sees the stages run from start to end, so that it meets the mistakes that they really make."""
+        maker, last = self._maker, self._fitted[-1][0]
+
+        def draw(n: int) -> Verdicts:
+            views = maker.draw(n, last.side, design.mix)
+            answers, inputs = self._run(views, self._context(views, 1))
+            labels = maker.labels.rows(views.photographs)
+            misses = (answers - views.lights) @ _TO_UV.T / 2
+            misses[labels.lacks_tint, 1] = 0
+            errors = angle_deg(
+                *(maker.in_sensor(views.lights + m, views.photographs) for m in (0, misses @ _TO_UV))
+            )
+            errors = np.where(views.hopeless, HOPELESS_DEG, np.hypot(errors, UNSEEN_DEG))
+            two = np.abs(views.others[:, 1:]) > LEAST_GAP
+            return Verdicts(
+                inputs, np.column_stack([np.log(errors), two, np.where(two, views.others, np.nan)])
+            )
+
+        return self._learn(draw, last, design, size, np.array([1, 0.5, 0.1, 0.4]))
+
+    def _learn(
+        self,
+        draw: Callable[[int], Steps | Verdicts],
+        stage: Stage,
+        design: Design,
+        size: float,
+        spans: Floats,
+    ) -> NystroemSvr:
+        scales = np.array([0.25] * feature_count(stage.bins) + [3, 3] + [0.5] * self._cameras, f32)
+        shape = design.dimensions, design.centres
+        learner = KernelLearner(draw(2 * design.centres).inputs, scales, shape, spans, self._rng)
+        steps = max(round(size * design.views_per_shot) // BATCH, WARM_UP_STEPS)
+        recent = deque[Steps | Verdicts](maxlen=REMEMBERED)
         for step in progress(range(steps), "learning a kernel"):
-            batch, pace = draw(BATCH), min((step + 1) / WARM_UP_STEPS, 1 - step / steps)
-            misses = batch.misses(learner.forward(batch.inputs))
-            learner.step(batch.slopes(misses), pace)
-            for judge in judges:
-                judge.step(judge.forward(batch.inputs) - batch.log_errors(misses), pace)
+            recent.append(draw(BATCH))
+            for index in (-1, *self._rng.integers(len(recent), size=REPLAYS)):
+                slopes = recent[index].slopes(learner.forward(recent[index].inputs))
+                learner.step(slopes.astype(f32), min((step + 1) / WARM_UP_STEPS, 1 - step / steps))
 
-        rows = []
-        for _ in range(min(SVR_VIEWS // BATCH, steps // 4)):
-            batch = draw(BATCH)
-            misses = batch.misses(outputs := learner.forward(batch.inputs))
-            rows.append((batch.inputs, outputs - misses, batch.log_errors(misses)))
-        inputs, *targets = map(np.vstack, zip(*rows, strict=True))
-        svrs = [
-            NystroemSvr(own.mean, own.projection, own.centres, own.readout).fit(inputs, target)
-            for own, target in zip([learner, *judges], targets, strict=False)
-        ]
-        self._follow(svrs[0], design.stage)
-        return svrs
+        sample = list(recent)[-SVR_VIEWS // BATCH :]
+        targets = [(outputs := learner.forward(batch.inputs)) - batch.misses(outputs) for batch in sample]
+        svr = NystroemSvr(learner.mean, learner.projection, learner.centres, learner.readout)
+        return svr.fit(np.vstack([batch.inputs for batch in sample]), np.vstack(targets))
 
-    def _follow(self, svr: NystroemSvr, stage: Stage) -> None:
-        answers = []
-        for chosen in np.array_split(np.arange(len(self._maker)), len(self._maker) // BATCH + 1):
-            inputs = self._batch(self._maker.originals(chosen, stage.side), stage.bins, varied=False).inputs
-            centres = inputs[:, feature_count(stage.bins) :][:, :2]
-            answers.append(centres + svr.predict(inputs) @ _TO_UV)
-        self._answers = np.vstack(answers)
+    def _context(self, views: Views, variation: float) -> Floats:
+        """What is added to the inputs after the histograms: an error in the white, and which camera it is."""
+        rng, n = self._rng, len(views.twins)
+        cameras = self._maker.labels.cameras[views.photographs]
+        cameras[rng.random(n) * variation > IDENTIFIED] = -1
+        shifts = rng.normal(0, WHITE_JITTER * variation, (n, 2)) * np.where(cameras < 0, 1, 0.5)[:, None]
+        return np.asarray(np.hstack([shifts, cameras[:, None] == np.arange(self._cameras)])[views.twins])
 
-    def _batch(self, views: Views, bins: int, varied: bool) -> Batch:
-        rng, labels, n, count = self._rng, views.labels, len(views.photographs), feature_count(bins)
-        jitters = rng.normal(0, CENTRE_JITTER * varied, (n, 2))[views.twins]
-        centres = np.empty((n, 2)) if self._answers is None else self._answers[views.photographs]
-        greys, inputs = np.zeros((n, 2)), np.empty((n, count + 2 + self._cameras), f32)
-        for i, cells in enumerate(views.cells):
-            if self._answers is None:
-                centres[i] = cells.grey_edge
-            elif views.hopeless[i]:  # an earlier stage could have stopped anywhere
-                centres[i] += rng.random() ** 0.5 * (cells.grey_edge - centres[i])
-            if labels.pulls[i]:
-                greys[i] = cells.near_grey(*centres[i].tolist())
-            fill_histograms(cells, (centres[i] + jitters[i]).tolist(), bins, inputs[i])
-        centres += jitters
-        cameras = np.where(varied & (rng.random(n) > IDENTIFIED), -1, labels.cameras)[views.twins]
-        shifts = rng.normal(0, WHITE_JITTER * varied, (n, 2)) * np.where(cameras < 0, 1, 0.5)[:, None]
-        moved = (rng.random((n, 1)) < RELIT * varied) * rng.random((n, 1))
-        shifts += moved * (rng.permutation(labels.lights) - labels.lights)
-        inputs[:, count:] = np.hstack(
-            [centres + shifts[views.twins], cameras[:, None] == np.arange(self._cameras)]
-        )
-        offsets, grey_offsets = ((colours - centres) @ _TO_UV.T / 2 for colours in (labels.lights, greys))
-        return Batch(inputs, offsets, grey_offsets[:, 0], labels, views.twins, views.hopeless)
+    def _run(self, views: Views, context: Floats) -> tuple[Floats, Singles]:
+        """The answers of the stages so far, and the last inputs that they had."""
+        centres: Floats = np.zeros(views.lights.shape)
+        for number, (stage, svr) in enumerate(self._fitted):
+            inputs, centres = _inputs(stage, views, centres, number == 0, context)
+            steps = svr.predict(inputs)
+            for _ in range(stage.passes - 1):
+                centres += steps @ _TO_UV
+                shares = np.array([unsettled(step) for step in np.hypot(*steps.T).tolist()])
+                own = np.flatnonzero(shares)
+                inputs[own] = _inputs(stage, views.rows(own), centres[own], False, context[own])[0]
+                steps = shares[:, None] * svr.predict(inputs)
+            centres += steps @ _TO_UV
+        return centres, inputs
+
+
+def _inputs(
+    stage: Stage, views: Views, starts: Floats, first: bool, context: Floats
+) -> tuple[Singles, Floats]:
+    """A stage's inputs and centres. The `first` adds its own guess to `starts`."""
+    count, centres = feature_count(stage.bins), starts.copy()
+    inputs = np.empty((len(starts), count + context.shape[1]), f32)
+    for picture, to_common, centre, row in zip(views.pictures, views.to_common, centres, inputs, strict=True):
+        own = stage.cells(picture, to_common)
+        if first:
+            centre += stage.first_guess(own)
+        fill_histograms(own, centre.tolist(), stage.bins, stage.zoom, row)
+    inputs[:, count:] = context
+    inputs[:, count : count + 2] += centres
+    return inputs, centres

@@ -21,6 +21,7 @@ Chroma = tuple[float, float]
 LANES = 8  # weights that share a colour, and are added to a bin as one vector
 GROUPS = 3  # two vote for the cell's own colour, and one for its edge's
 
+_KNOTS = 8  # along each side of the grid on which brightness is smoothed
 _ZERO, _ONE, _TWO = f32(0), f32(1), f32(2)
 
 
@@ -43,13 +44,19 @@ class Cells(NamedTuple):
         return _variety(self.colours[0], self.brightness, self.stride)
 
 
-def describe(thumbnail: Thumbnail, to_common: Singles) -> Cells:
-    """`to_common` is the 3×3 matrix from the sensor's RGB to the space that all sensors share."""
-    return Cells(*_describe(thumbnail, to_common))
+def describe(thumbnail: Thumbnail, to_common: Singles, levelled: bool) -> Cells:
+    """`to_common` is the 3×3 matrix from the sensor's RGB to the space that all sensors share.
+
+    If `levelled`, two of the three groups compare a cell with its surroundings, and not with the whole
+    picture. A lamp or a window then counts by its area, however bright it is.
+    """
+    return Cells(*_describe(thumbnail, to_common, levelled))
 
 
 @kernel
-def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, Singles, int, float, Chroma]:
+def _describe(
+    cells: Thumbnail, to_common: Singles, levelled: bool
+) -> tuple[Singles, Singles, Singles, int, float, Chroma]:
     rows, columns, _ = cells.shape
     stride, n = columns + 1, rows * (columns + 1)
     planes = _planes(cells, to_common)
@@ -79,9 +86,15 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         for x in range(stride):
             line[x] = _square(max(down, abs(f32(2 * x + 1 - columns)) / f32(columns)))
 
+    lit, strength = brightness, size
+    if levelled:
+        lit, strength = _level(brightness, stride, unmasked), _level(size, stride, unmasked)
+    mean_lit = _sum(lit) / max(unmasked, _ONE) + f32(1e-12)
+
     weights = np.empty((GROUPS, n * LANES), f32)
     first, second, third = weights[0], weights[1], weights[2]
-    per_peak, per_edge_peak = _ONE / (_peak(brightness) + floor), _ONE / (_peak(size) + floor)
+    per_peak, per_lit_peak = _ONE / (_peak(brightness) + floor), _ONE / (_peak(lit) + f32(0.003) * mean_lit)
+    per_edge_peak = _ONE / (_peak(strength) + floor)
     for i in range(n):
         q, level, r = brightness[i] * per_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
         first[8 * i] = np.sqrt(q)
@@ -93,7 +106,7 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         first[8 * i + 6] = np.sqrt(q) / (_ONE + f32(50) * r * r)
         first[8 * i + 7] = np.sqrt(q) * _clamp(-relief[i])
     for i in range(n):
-        q, level, r = brightness[i] * per_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
+        q, level, r = lit[i] * per_lit_peak, lit[i] / mean_lit, _clamp(size[i] / (brightness[i] + dim))
         second[8 * i] = np.sqrt(q) * outward[i] * _square(outward[i])
         second[8 * i + 1] = np.sqrt(q) * _square(_ONE - outward[i])
         second[8 * i + 2] = _square(_square(q * q))
@@ -103,7 +116,11 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         second[8 * i + 6] = np.sqrt(q) * r * _square(_square(_ONE - agreement[i]))
         second[8 * i + 7] = np.sqrt(q) * r * _square(min(warming[i], _ZERO))
     for i in range(n):
-        e, level, r = size[i] * per_edge_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
+        e, level, r = (
+            strength[i] * per_edge_peak,
+            brightness[i] / mean,
+            _clamp(size[i] / (brightness[i] + dim)),
+        )
         third[8 * i] = np.sqrt(e)
         third[8 * i + 1] = e * e * e
         third[8 * i + 2] = r * r
@@ -112,7 +129,7 @@ def _describe(cells: Thumbnail, to_common: Singles) -> tuple[Singles, Singles, S
         third[8 * i + 5] = np.sqrt(e) / (_ONE + f32(20) * r * r)
         third[8 * i + 6] = e * _square(_clamp(relief[i]))
         third[8 * i + 7] = r * min(f32(8) * level, _ONE) / (_ONE + f32(10) * level * level)
-    return colours, weights, brightness, stride, float(unmasked), _grey_edge(colours, brightness, size)
+    return colours, weights, brightness, stride, float(unmasked), _grey_edge(colours, brightness, strength)
 
 
 @inlined
@@ -174,6 +191,57 @@ def _compare(own: Singles, edge: Singles, agreement: Singles, warming: Singles) 
         redder, bluer = edge_u[i] - u[i], edge_v[i] - v[i]
         agreement[i] = _ONE / _square(_ONE + f32(400) * (redder * redder + bluer * bluer))
         warming[i] = min(max(_TWO * (redder - bluer), -_ONE), _ONE)
+
+
+@kernel
+def _level(values: Singles, stride: int, unmasked: f32) -> Singles:
+    """Dim each value by the high ones around it, so that none ends above the picture's mean."""
+    mean, out = _sum(values) / max(unmasked, _ONE) + f32(1e-12), np.empty_like(values)
+    for i in range(len(values)):
+        out[i] = _square(_square(values[i] / mean + f32(1e-3)))
+    _smooth(out.reshape(-1, stride))
+    for i in range(len(values)):
+        out[i] = values[i] / max(f32(1.5) * np.sqrt(np.sqrt(out[i])) + f32(0.1), values[i] / mean)
+    return out
+
+
+@inlined
+def _smooth(plane: Singles) -> None:
+    """In place: take a weighted mean around each knot of a grid, and interpolate between those."""
+    rows, stride = plane.shape
+    bands, heights = np.zeros((_KNOTS, stride), f32), np.zeros(_KNOTS, f32)
+    for y in range(rows):
+        knot, share = _between_knots(y, rows)
+        heights[knot], heights[knot + 1] = heights[knot] + _ONE - share, heights[knot + 1] + share
+        for x in range(stride):
+            bands[knot, x] += (_ONE - share) * plane[y, x]
+        for x in range(stride):
+            bands[knot + 1, x] += share * plane[y, x]
+    grid, widths = np.zeros((_KNOTS, _KNOTS), f32), np.zeros(_KNOTS, f32)
+    for x in range(stride - 1):
+        knot, share = _between_knots(x, stride - 1)
+        widths[knot], widths[knot + 1] = widths[knot] + _ONE - share, widths[knot + 1] + share
+        for j in range(_KNOTS):
+            grid[knot, j] += (_ONE - share) * bands[j, x]
+            grid[knot + 1, j] += share * bands[j, x]
+    for i in range(_KNOTS):
+        for j in range(_KNOTS):
+            grid[i, j] /= widths[i] * heights[j] + f32(1e-9)
+    for x in range(stride - 1):
+        knot, share = _between_knots(x, stride - 1)
+        for j in range(_KNOTS):
+            bands[j, x] = (_ONE - share) * grid[knot, j] + share * grid[knot + 1, j]
+    for y in range(rows):
+        knot, share = _between_knots(y, rows)
+        for x in range(stride):
+            plane[y, x] = (_ONE - share) * bands[knot, x] + share * bands[knot + 1, x]
+
+
+@inlined
+def _between_knots(cell: int, cells: int) -> tuple[int, f32]:
+    """The knot before a cell, and how far the cell lies towards the next."""
+    place = (f32(cell) + f32(0.5)) * f32((_KNOTS - 1) / cells)
+    return int(place), place - f32(int(place))
 
 
 @inlined

@@ -13,7 +13,7 @@ from numpy import float32 as f32
 from awb.estimation.models.cells import GROUPS, LANES, Cells, Singles
 from firmware_bridge.support.compiled import inlined, kernel
 
-FEATURE_VERSION = 1
+FEATURE_VERSION = 2
 
 _SCALE = f32(25)  # tenths of a histogram's side for each unit of log-chroma, at its centre
 _HALF, _SOFTNESS = f32(4.5), f32(1 / 7)
@@ -23,19 +23,26 @@ def feature_count(bins: int) -> int:
     return GROUPS * (bins * bins + 1) * LANES
 
 
-def fill_histograms(cells: Cells, centre: tuple[float, float], bins: int, out: Singles) -> None:
+def fill_histograms(cells: Cells, centre: tuple[float, float], bins: int, zoom: float, out: Singles) -> None:
     """Write `feature_count` numbers to the start of `out`: `GROUPS` of `LANES` histograms each."""
-    _fill(cells.colours, cells.weights, cells.unmasked, centre[0], centre[1], bins, out)
+    _fill(cells.colours, cells.weights, cells.unmasked, centre[0], centre[1], bins, zoom, out)
 
 
 @kernel
 def _fill(
-    colours: Singles, weights: Singles, unmasked: float, u: float, v: float, bins: int, out: Singles
+    colours: Singles,
+    weights: Singles,
+    unmasked: float,
+    u: float,
+    v: float,
+    bins: int,
+    zoom: float,
+    out: Singles,
 ) -> None:
     n, size = colours.shape[2], (bins * bins + 1) * LANES
     corners, shares = np.empty((2, n), np.int32), np.empty((2, 2, n), f32)
     for colour in range(2):
-        _locate(colours[colour], f32(u), f32(v), bins, corners[colour], shares[colour])
+        _locate(colours[colour], f32(u), f32(v), bins, f32(zoom), corners[colour], shares[colour])
     counts, votes = (
         np.zeros(len(weights) * size, f32),
         weights.reshape(-1),
@@ -59,11 +66,11 @@ def _vote(counts: Singles, corner: int, bins: int, votes: Singles, which: int, a
 
 
 @inlined
-def _locate(colour: Singles, u: f32, v: f32, bins: int, corners: Any, shares: Singles) -> None:
+def _locate(colour: Singles, u: f32, v: f32, bins: int, zoom: f32, corners: Any, shares: Singles) -> None:
     """Each colour's first bin of four, and how far it lies towards the next in warmth and in tint."""
     reds, blues, warmer, pinker = colour[0], colour[1], shares[0], shares[1]
     for i in range(len(corners)):
-        red, blue = reds[i] - u, blues[i] - v
+        red, blue = zoom * (reds[i] - u), zoom * (blues[i] - v)
         a, b = _position(f32(0.6) * (red - blue), bins), _position(f32(0.8) * (red + blue), bins)
         row, column = np.int32(a), np.int32(b)
         warmer[i], pinker[i], corners[i] = a - f32(row), b - f32(column), (row * bins + column) * LANES

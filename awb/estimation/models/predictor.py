@@ -12,6 +12,7 @@ from firmware_bridge.sensor import Sensor
 class Prediction(NamedTuple):
     illuminant: Illuminant  # always finite and positive
     confidence: float  # 0 to 1
+    other_light: tuple[Illuminant, float] | None = None  # a second one, and its share of the picture
 
 
 class Predictor(Protocol):

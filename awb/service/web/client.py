@@ -12,7 +12,7 @@ import msgspec
 
 from awb.control.settings import Settings
 from awb.control.status import State, Status
-from awb.estimation.estimate import Estimate
+from awb.estimation.estimate import Estimate, OtherLight
 from awb.service.registry import Entry
 from firmware_bridge.colour import Gains, Illuminant
 from firmware_bridge.errors import CameraError, InputError
@@ -90,4 +90,8 @@ def status_from(answer: Mapping[str, Any]) -> Status:
 
 def _estimate_from(answer: Mapping[str, Any]) -> Estimate:
     estimate = Estimate(*(answer[name] for name in Estimate._fields))
-    return estimate._replace(illuminant=Illuminant(*answer["illuminant"]))
+    other = answer["other_light"]
+    return estimate._replace(
+        illuminant=Illuminant(*answer["illuminant"]),
+        other_light=other and OtherLight(**other | {"illuminant": Illuminant(*other["illuminant"])}),
+    )

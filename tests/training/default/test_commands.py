@@ -80,6 +80,7 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
 
     monkeypatch.setattr("training.default.assessment.fit", fit)
     monkeypatch.setattr("training.default.behaviour.ADAPTING_DRAWS", 1)
+    monkeypatch.setattr("training.default.carried.SENSORS", ("imx708",))
     monkeypatch.setattr("training.default.lamps.SENSORS", ("imx708",))
     for name in ("nus8/SonyA57.npz", "intel_tau/NikonD810.npz"):
         pack = dict(np.load(data / "photos" / name))
@@ -91,6 +92,8 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
     options = [
         "--spectra",
         data / "spectra",
+        "--two-lights",
+        data / "more_photos/mimo_lab",
         "--failures",
         tmp_path / "worst.png",
         "--models",
@@ -100,7 +103,7 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
     assert main(["assess", *map(str, [tmp_path / "photos", *options])]) == 0
 
     tables = json.loads(capsys.readouterr().out)
-    assert len(tables) == 7
+    assert len(tables) == 10
     assert all(tables.values())
     assert (tmp_path / "worst.png").read_bytes().startswith(b"\x89PNG")
     everything = {(name, fold) for name in ("intel_tau", "nus8") for fold in range(3)}
@@ -110,5 +113,7 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
         [("nus8", fold) for fold in range(3)],
     ]
     assert all(row["Moves the answer"] < 1 for row in tables["The same scene"])
+    assert all(row["Mean"] < 7 for row in tables["With something in view"])
+    assert all(row["Ours"] < row["Stock AWB at 400 lux"] for row in tables["In a Pi sensor's colours"])
     photographs, _ = tables["Under 251 LED and fluorescent lamps"]
     assert photographs["Ours"] < 2 / 3 * photographs["Stock AWB"]

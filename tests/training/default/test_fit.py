@@ -57,7 +57,7 @@ def test_three_shots_are_enough_and_a_seed_repeats():
 def test_the_kernels_gradients_match_finite_differences(monkeypatch):
     rng, gradients = np.random.default_rng(0), []
     inputs, slopes = rng.random((20, 6), np.float32), rng.standard_normal((20, 2), np.float32)
-    learner = KernelLearner(inputs, np.ones(6, np.float32), (3, 5, 2), rng, span=1.0)
+    learner = KernelLearner(inputs, np.ones(6, np.float32), (3, 5), np.ones(2), rng)
     learner._readout[:] = rng.standard_normal((5, 2))
     monkeypatch.setattr("training.default.kernel_learning._adam", lambda _, own, *rest: gradients.append(own))
     learner.forward(inputs)

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 
@@ -20,9 +22,9 @@ def random_cells(shape, seed=0):
     return cells.astype(np.float32)
 
 
-def histograms(cells, centre, bins):
+def histograms(cells, centre, bins, zoom=1.0, levelled=True):
     out = np.full(feature_count(bins) + 16, 7, np.float32)
-    fill_histograms(describe(cells, MATRIX), centre, bins, out[8:])
+    fill_histograms(describe(cells, MATRIX, levelled), centre, bins, zoom, out[8:])
     assert (out[:8] == 7).all()
     assert (out[-8:] == 7).all()
     return out[8:-8]
@@ -36,15 +38,17 @@ def test_shrinking_matches_numpy(shape, side):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("bins", [2, 8, 10])
-def test_features_match_numpy(shape, bins):
+@pytest.mark.parametrize(("bins", "zoom", "levelled"), [(2, 1.0, False), (8, 0.7, True), (10, 1.2, False)])
+def test_features_match_numpy(shape, bins, zoom, levelled):
     cells = random_cells(shape, bins)
-    ours, theirs = describe(cells, MATRIX), reference.Picture(cells, MATRIX)
+    ours, theirs = describe(cells, MATRIX, levelled), reference.Picture(cells, MATRIX, levelled)
     np.testing.assert_allclose(ours.grey_edge, theirs.guess, atol=1e-5)
     np.testing.assert_allclose(ours.near_grey(0.3, 0.2), theirs.near_grey([0.3, 0.2]), atol=1e-5)
     assert ours.variety() == pytest.approx(theirs.variety(), abs=1e-5)
     np.testing.assert_allclose(
-        histograms(cells, (0.5, 0.4), bins), theirs.histograms([0.5, 0.4], bins), atol=5e-4
+        histograms(cells, (0.5, 0.4), bins, zoom, levelled),
+        theirs.histograms([0.5, 0.4], bins, zoom),
+        atol=5e-4,
     )
 
 
@@ -53,6 +57,17 @@ def test_orientation_and_exposure_change_nothing(change):
     cells = random_cells((48, 64))
     changed = np.ascontiguousarray(change(cells))
     np.testing.assert_allclose(histograms(changed, (0, 0), 10), histograms(cells, (0, 0), 10), atol=1e-4)
+
+
+def test_levelling_keeps_a_bright_lamp_from_owning_the_first_guess():
+    cells = random_cells((32, 32)) / 30
+    lit = cells.copy()
+    lit[4:7, 20:23] = 0.9, 0.1, 0.05
+    plain, levelled = (
+        math.dist(*(describe(own, MATRIX, levelled).grey_edge for own in (cells, lit)))
+        for levelled in (False, True)
+    )
+    assert levelled < plain / 3
 
 
 @pytest.mark.parametrize("centre", [(np.nan, 0), (np.inf, -np.inf), (1e30, 1e30), (-50, 50)])
