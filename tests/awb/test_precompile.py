@@ -104,3 +104,12 @@ def test_warming_up_covers_the_live_loop():
             loop.scenes.teach(scene, loop.thumbnail)
     """
     assert python(NEW_SIGNATURES % ("warm_up", dedent(use))) == ""
+
+
+def test_the_live_loops_kernels_load_without_scipy():
+    """An array's own sum() or max() in a kernel makes Numba import it: 15 MiB, and a slower start."""
+    script = (
+        "import sys\nfrom awb.live.warm_up import warm_up\nwarm_up()\nprint('scipy.linalg' in sys.modules)"
+    )
+    python(script)  # which may have to compile
+    assert python(script).strip() == "False"

@@ -95,13 +95,15 @@ class Comparison:
 def _noise(now: Blocks, then: Blocks) -> float:
     """The variance of a block's colour for each unit of SHOT, from the neighbours that changed most alike."""
     counts = np.zeros(1024, np.int32)  # by quarter octaves, which are a float's leading bits
+    wanted = 0.0
     for i in range(1, now.shape[1], 2):
         if min(now[SHOT, i], then[SHOT, i], now[SHOT, i - 1], then[SHOT, i - 1]) > 0:
             du = now[U, i] - then[U, i] - now[U, i - 1] + then[U, i - 1]
             dv = now[V, i] - then[V, i] - now[V, i - 1] + then[V, i - 1]
             shot = now[SHOT, i] + then[SHOT, i] + now[SHOT, i - 1] + then[SHOT, i - 1]
             counts[np.float32((du * du + dv * dv) / shot).view(np.int32) >> 21 & 1023] += 1
-    quarters, wanted = 0, _QUIETEST * counts.sum()
+            wanted += _QUIETEST
+    quarters = 0
     while wanted > 0:
         quarters, wanted = quarters + 1, wanted - counts[quarters]
     return min(math.pow(2, quarters / 4 - 127) / (2 * _QUIETEST), _LOUDEST)
