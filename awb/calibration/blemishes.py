@@ -48,19 +48,27 @@ def specks(misses: Floats, lit: Mask, noise: Callable[[int], Floats]) -> Mask:
     return found & lit
 
 
-def outline(logs: Floats, lit: Mask, usable: Mask, known: Floats) -> Floats:
-    """The nearest that a lens can come to the `usable` cells: some of the `known` lens, a gentle surface, and rings."""
-    places = np.argwhere(lit)
-    offsets = places - (places.min(axis=0) + places.max(axis=0)) / 2
-    (y, x), squared_radii = (offsets / abs(offsets).max(axis=0)).T, (offsets**2).sum(axis=1)
-    gentle = np.polynomial.polynomial.polyvander2d(x, y, (4, 4))[
-        :, np.add.outer(range(5), range(5)).ravel() <= 4
-    ]
-    rings = np.vander(squared_radii / squared_radii.max(), 7)[:, :4]
-    terms = np.column_stack([known[lit], gentle, rings, rings * x[:, None], rings * y[:, None]])
-    some, smooth = np.flatnonzero(usable[lit])[::5], np.zeros_like(logs)
-    smooth[lit] = terms @ np.linalg.lstsq(terms[some], logs[lit][some], rcond=1e-7)[0]
-    return smooth
+class Outliner:
+    """Finds the nearest that a lens can come to a field: some of a known lens, a gentle surface, and rings."""
+
+    def __init__(self, lit: Mask) -> None:
+        places = np.argwhere(lit)
+        offsets = (places - (places.min(axis=0) + places.max(axis=0)) / 2).T
+        y, x = offsets / abs(offsets).max(axis=1, keepdims=True)
+        squared_radii = (offsets**2).sum(axis=0)
+        downs, acrosses, rings = (
+            np.vander(v, 7, increasing=True).T for v in (y, x, squared_radii / squared_radii.max())
+        )
+        gentle = [downs[i] * acrosses[j] for i in range(5) for j in range(5 - i)]
+        self._lit, self._terms = lit, np.vstack([gentle, rings[3:], rings[3:] * x, rings[3:] * y])
+
+    def fit(self, logs: Floats, usable: Mask, known: Floats) -> Floats:
+        lit, smooth = self._lit, np.zeros_like(logs)
+        some = np.flatnonzero(usable[lit])[::5]
+        terms = np.vstack([known[lit][some], self._terms[:, some]])
+        shares = np.linalg.lstsq(terms @ terms.T, terms @ logs[lit][some], rcond=1e-12)[0]
+        smooth[lit] = shares[0] * known[lit] + shares[1:] @ self._terms
+        return smooth
 
 
 def without_specks(misses: Floats) -> Floats:
@@ -85,7 +93,7 @@ def grown(mask: Mask, radius: int) -> Mask:
 
 def _closed(values: Floats, radius: int) -> Floats:
     """With every dip filled in that is narrower than twice the radius. A slope stays, even at an edge."""
-    padded = np.pad(values, radius, "edge")
+    padded = np.pad(values.astype(np.float32), radius, "edge")
     closed = _swept(_swept(padded, radius, np.maximum), radius, np.minimum)
     return closed[radius : len(closed) - radius, radius : closed.shape[1] - radius]
 

@@ -10,7 +10,7 @@ from awb.calibration.blemishes import Mask
 from awb.calibration.draft import Draft
 from awb.calibration.finding import find_chart
 from awb.calibration.greys import Patches, read_patches
-from awb.calibration.layout import Chart, placed
+from awb.calibration.layout import Chart, pixels_at
 from awb.calibration.matrix import Fit, fit_matrix, noise_gain
 from awb.calibration.outcome import KnownLight, Outcome, with_known_white
 from awb.calibration.record import Part, Step
@@ -44,7 +44,7 @@ def calibrate_chart(
     _check(patches)
     white, present = Illuminant.from_rgb(patches.grey), draft.sensor.to_srgb(patches.temperature_k)
     fits = {name: _fit(patches, name, present) for name in ([edition] if edition else reference.EDITIONS)}
-    edition = min(fits, key=lambda name: np.median(fits[name][0].after))
+    edition = min(fits, key=lambda name: np.mean(fits[name][0].after[fits[name][1]] ** 2))
     fit, usable = fits[edition]
     before, after = (float(errors[COLOURS][usable[COLOURS]].mean()) for errors in (fit.before, fit.after))
 
@@ -104,9 +104,7 @@ def _fit(patches: Patches, edition: str, present: Floats) -> tuple[Fit, Mask]:
 
 def _upright(picture: Floats, chart: Chart) -> Floats:
     size = np.array([COLUMNS, ROWS]) * _PATCH_PIXELS
-    places = placed(chart.corners, (np.indices(size).T + 0.5) / size) * picture.shape[1::-1]
-    x, y = np.moveaxis(places.clip(0, np.subtract(picture.shape[1::-1], 1)).astype(int), -1, 0)
-    return np.asarray(picture[y, x], float)
+    return pixels_at(picture, chart.corners, (np.indices(size).T + 0.5) / size).astype(float)
 
 
 def _with_true_colours(picture: Image.Image, true: Floats) -> Image.Image:

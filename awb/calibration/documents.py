@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 from typing import Any
@@ -45,7 +44,7 @@ def encoded(document: Document, columns: int) -> bytes:
         rows = [" ".join(values[start : start + columns]) for start in range(0, len(values), columns)]
         return "[" + f"\n{found[1]}".join(rows if len(rows) == 1 else ["", *rows]) + "]"
 
-    return _NUMBERS.sub(in_rows, json.dumps(document, indent=2, allow_nan=False)).encode() + b"\n"
+    return _NUMBERS.sub(in_rows, msgspec.json.format(msgspec.json.encode(document)).decode()).encode() + b"\n"
 
 
 def _typed(node: Any) -> Any:

@@ -7,7 +7,6 @@ towards the lamps that were measured before. So a later lamp spoils nothing.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -45,7 +44,7 @@ class Draft:
 
     def __init__(self, document: Document, name: str, source: str) -> None:
         self.document, self.name, self.source = document, name, source
-        self.record = record_in(document, source) or Record(sensor=name, started_from=source)
+        self.record = record_in(document, source) or Record(sensor=_plain(name), started_from=_plain(source))
 
     @classmethod
     def of(cls, sensor: Sensor) -> Draft:
@@ -156,11 +155,11 @@ class Draft:
 
     def with_step(self, step: Step) -> Draft:
         step = replace(step, time=datetime.now(UTC).isoformat(timespec="seconds"), version=__version__)
-        return self._copy(steps=(*self.record.steps, step))
+        return self._copy(steps=(*self.record.steps, replace(step, files=tuple(map(_plain, step.files)))))
 
     def _copy(self, **changes: Any) -> Draft:
-        record = msgspec.to_builtins(replace(self.record, **changes))
-        return Draft(deepcopy(self.document) | {KEY: record}, self.name, self.source)
+        copy = msgspec.json.encode(self.document | {KEY: replace(self.record, **changes)})
+        return Draft(msgspec.json.decode(copy), self.name, self.source)
 
     def _measured(self, part: Part, temperature_k: float) -> Draft:
         lamps = tuple(sorted([*self._other_lamps(part, temperature_k), round(temperature_k)]))
@@ -199,6 +198,11 @@ class Draft:
         """The network's section too, in case the user turns to it later."""
         bodies = (body for name, body in sections_of(self.document, self.source) if name.endswith(".awb"))
         return [body for body in bodies if isinstance(body, dict) and body.get("ct_curve")]
+
+
+def _plain(name: str) -> str:
+    """A file's name can hold characters that would make libcamera's parser refuse the whole tuning."""
+    return "".join(character if character.isprintable() else "?" for character in name)
 
 
 def _listed(values: Floats) -> list[float]:

@@ -51,17 +51,18 @@ def detector_library() -> Any:
 
 def _proposals(picture: Floats) -> Iterator[Floats]:
     cv2 = detector_library()
+    if min(picture.shape[:2]) < _MARGIN or max(picture.shape) > 20 * min(picture.shape[:2]):
+        return
     some = picture[::4, ::4].reshape(-1, 3)
     white = np.sqrt(np.mean(np.square(some, dtype=float), axis=0)) + 1e-9
     for side, blown in _TRIES:
         scale = side / max(picture.shape)
         level = white * (np.quantile((some / white).max(axis=1), 1 - blown) + 1e-9)
-        pixels = (255 * (picture / level.astype(np.float32)).clip(0, 1) ** np.float32(1 / 2.2)).astype(
-            np.uint8
+        smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        linear = cv2.resize(
+            np.asarray(picture, np.float32), None, fx=scale, fy=scale, interpolation=smoothing
         )
-        sized = cv2.resize(
-            pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-        )
+        sized = (255 * (linear / level.astype(np.float32)).clip(0, 1) ** np.float32(1 / 2.2)).astype(np.uint8)
         size = np.array(sized.shape[1::-1])
         padded = np.pad(sized[..., ::-1], ((_MARGIN,), (_MARGIN,), (0,)))
         yield from ((box - _MARGIN) / size for box in _boxes(cv2, padded))

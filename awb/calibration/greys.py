@@ -15,6 +15,7 @@ from awb.calibration.views import View
 from firmware_bridge.colour import Floats, Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.interface import Image
+from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.frames.sample import Sample
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import REFERENCE_K, Sensor
@@ -57,6 +58,8 @@ def chart_greys(
         ] = 0
     chart = find_chart(view.shaded(sensor, REFERENCE_K))
     grey = read_patches(view, chart, sensor).grey
+    if isinstance(image, RawFrame):  # a view leaves out what adaptive shading adds
+        grey[::2] *= image.lift
     return Sample(
         (grey / max(grey.max(), 0.999) * 0.999).astype(np.float32).reshape(1, 1, 3), 0.0
     ), area.part(chart.bounds)

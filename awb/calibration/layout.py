@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -40,10 +41,10 @@ class Chart(NamedTuple):
         outer = placed(self.corners, np.array([-0.08, -0.12]) + _SQUARE * (1.16, 1.24)).clip(0, 1)
         return Region(*outer.min(axis=0).tolist(), *np.ptp(outer, axis=0).tolist())
 
-    def read(self, cells: Floats, reach: float = _MEASURED) -> Floats:
+    def read(self, cells: Floats) -> Floats:
         """(24, samples, ...) from the middle of each patch of a picture."""
         pitch = np.linalg.norm((self.corners[1] - self.corners[0]) * cells.shape[1::-1]) / COLUMNS
-        return _sampled(cells, self.corners, reach, int(np.clip(2 * reach * pitch, 4, 40)))
+        return pixels_at(cells, self.corners, _places(_MEASURED, int(np.clip(2 * _MEASURED * pitch, 4, 40))))
 
 
 def chart_near(corners: Floats, picture: Floats) -> Chart | None:
@@ -51,12 +52,12 @@ def chart_near(corners: Floats, picture: Floats) -> Chart | None:
 
     `picture` is linear RGB.
     """
-    tones = np.sqrt(picture.clip(0) / (picture.mean(axis=(0, 1)) + 1e-9))
+    tones = np.sqrt(picture.clip(0) / (picture[::4, ::4].mean(axis=(0, 1)) + 1e-9))
     corners = max((corners[order] for order in _ORDERS), key=lambda turned: _likeness(tones, turned))
     if _likeness(tones, corners) < 0.5:
         return None
     chart = Chart(corners := _centred(tones, corners), _likeness(tones, corners))
-    samples, seen = chart.read(tones), _places(corners, _MEASURED, 2)
+    samples, seen = chart.read(tones), placed(corners, _places(_MEASURED, 2))
     spread = np.median(_unevenness(samples)) / np.linalg.norm(samples.mean(axis=1).std(axis=0))
     is_whole = seen.min() >= 0 and seen.max() <= 1
     return chart if is_whole and chart.likeness > _MIN_LIKENESS and spread < _MAX_SPREAD else None
@@ -70,23 +71,28 @@ def even_patches(samples: Floats) -> Mask:
 
 def placed(corners: Floats, points: Floats) -> Floats:
     """Where (..., 2) points of the unit square lie, once it is seen in perspective with these corners."""
-    homogeneous = np.column_stack([corners, np.ones(4)]).T
-    scales = np.linalg.lstsq(homogeneous[:, [0, 1, 3]], homogeneous[:, 2], rcond=None)[0]
-    origin, right, down = (homogeneous[:, [0, 1, 3]] * scales * (-1, 1, 1)).T
-    seen = origin + points[..., :1] * (right - origin) + points[..., 1:] * (down - origin)
-    return np.asarray(seen[..., :2] / np.maximum(seen[..., 2:], 1e-9))
+    homogeneous = np.column_stack([corners, np.ones(4)])
+    three = homogeneous[[0, 1, 3]]
+    origin, right, down = (
+        three * (np.linalg.lstsq(three.T, homogeneous[2], rcond=None)[0] * (-1, 1, 1))[:, None]
+    )
+    seen = origin[:, None] + np.column_stack([right - origin, down - origin]) @ points.reshape(-1, 2).T
+    return np.asarray((seen[:2] / np.maximum(seen[2], 1e-9)).T.reshape(points.shape))
 
 
-def _places(corners: Floats, reach: float, count: int) -> Floats:
+@cache
+def _places(reach: float, count: int) -> Floats:
+    """(24, count², 2) points of the unit square: a grid in the middle of each patch."""
     middles = np.indices((ROWS, COLUMNS)).reshape(2, -1).T[:, ::-1] + 0.5
     offsets = (np.indices((count, count)).reshape(2, -1).T / (count - 1) * 2 - 1) * reach
-    return placed(corners, (middles[:, None] + offsets) / (COLUMNS, ROWS))
+    return np.asarray((middles[:, None] + offsets) / (COLUMNS, ROWS))
 
 
-def _sampled(cells: Floats, corners: Floats, reach: float, count: int) -> Floats:
-    size = np.array(cells.shape[1::-1])
-    x, y = np.moveaxis((_places(corners, reach, count) * size).clip(0, size - 1).astype(int), -1, 0)
-    return np.asarray(cells[y, x])
+def pixels_at(cells: Floats, corners: Floats, points: Floats) -> Floats:
+    """A picture's values at `points` of the chart with those corners."""
+    (height, width), places = cells.shape[:2], placed(corners, points).clip(0, 1 - 1e-6)
+    indices = (places[..., 1] * height).astype(int) * width + (places[..., 0] * width).astype(int)
+    return np.asarray(cells.reshape(height * width, *cells.shape[2:]).take(indices, axis=0))
 
 
 def _unevenness(samples: Floats) -> Floats:
@@ -99,7 +105,7 @@ def _unevenness(samples: Floats) -> Floats:
 
 def _likeness(tones: Floats, corners: Floats) -> float:
     """Any camera under any light sees about a linear mixture of the true colours."""
-    seen = np.column_stack([_sampled(tones, corners, 0.2, 5).mean(axis=1), np.ones(ROWS * COLUMNS)])
+    seen = np.column_stack([pixels_at(tones, corners, _places(0.2, 5)).mean(axis=1), np.ones(ROWS * COLUMNS)])
     wanted, kept = np.sqrt(reference.patches().clip(0)), np.arange(ROWS * COLUMNS)
     for _ in range(_MAX_HIDDEN + 1):
         misses = (
@@ -111,19 +117,14 @@ def _likeness(tones: Floats, corners: Floats) -> float:
 
 def _centred(tones: Floats, corners: Floats) -> Floats:
     """Move corners and edges for as long as that keeps the patches' borders further out of view."""
-
     groups = np.vstack([np.eye(4), np.eye(4) + np.roll(np.eye(4), 1, axis=1)])
-    moves = [
-        sign * np.outer(group, axis) / (COLUMNS, ROWS)
-        for group in groups
-        for axis in np.eye(2)
-        for sign in (1, -1)
-    ]
+    moves = np.array([np.outer(group, way) for group in groups for way in (*np.eye(2), *-np.eye(2))])
     for step, reach in _SEARCHES:
+        trials = np.array([_SQUARE, *(_SQUARE + step * moves / (COLUMNS, ROWS))])
+        points = np.array([placed(trial, _places(reach, 6)) for trial in trials])
         for _ in range(_MAX_MOVES):
-            trials = [corners, *(placed(corners, _SQUARE + step * move) for move in moves)]
-            samples = np.array([_sampled(tones, trial, reach, 6) for trial in trials])
-            if not (best := np.linalg.norm(samples.std(axis=2), axis=-1).mean(axis=1).argmin()):
+            spreads = np.linalg.norm(pixels_at(tones, corners, points).std(axis=2), axis=-1)
+            if not (best := spreads.mean(axis=1).argmin()):
                 break
-            corners = trials[best]
+            corners = placed(corners, trials[best])
     return corners

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from awb.calibration import refusals
-from awb.calibration.blemishes import Mask, blurred, noise_of, outline, specks
+from awb.calibration.blemishes import Mask, Outliner, blurred, noise_of, specks
 from awb.calibration.tables import TableFitter
 from awb.calibration.views import View
 from firmware_bridge.colour import Floats
@@ -40,12 +40,12 @@ def measure_lens(view: View, lit: Mask, known: Floats) -> Lens:
         return np.asarray(np.minimum(noise(1, radius), noise(0, radius)))
 
     usable = clear = lit & (view.clipped < 0.05)
-    stock = np.log([fitter.spread(table) for table in known])
+    outliner, stock = Outliner(lit), np.log([fitter.spread(table) for table in known])
     for _ in range(2):  # the dust bends the first outline
-        usable = clear & ~specks(green - outline(green, lit, usable, stock[1]), lit, true_noise)
+        usable = clear & ~specks(green - outliner.fit(green, usable, stock[1]), lit, true_noise)
     refusals.check_texture(usable, lit, float(np.median((noise(1, 0) - true_noise(0))[lit])))
     refusals.check_surround(level, lit)
-    outlines = np.array([outline(logs[c], lit, usable, stock[c]) for c in range(3)])
+    outlines = np.array([outliner.fit(logs[c], usable, stock[c]) for c in range(3)])
     refusals.check_evenness(logs, outlines, lit, view.framing.crop)
 
     support = fitter.gathered(lit.astype(float))

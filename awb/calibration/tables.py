@@ -21,7 +21,7 @@ class TableFitter:
         self._grid = grid
         self._down = _interpolation(grid[0], shape[0], area[1::2], crop[1::2], framing.vflip)
         self._across = _interpolation(grid[1], shape[1], area[::2], crop[::2], framing.hflip)
-        self._bending, self._climbing = _roughness(grid, 3), _roughness(grid, 1)
+        self._bending, self._climbing = _roughness(grid, 3), _roughness(grid, 1) / _LEVELLING**2
 
     def spread(self, table: Floats) -> Floats:
         """The gain that a table gives to each cell."""
@@ -39,30 +39,53 @@ class TableFitter:
         even out what a table can't follow: the ISP holds it constant over the outer half of the outer cells.
         """
         shape = np.log(known).ravel()
-        bent, climbing = self._bending @ shape, self._climbing / _LEVELLING**2
-        penalty = (self._bending - np.outer(bent, bent) / (shape @ bent + bend**2)) / bend**2 + climbing
+        penalty, bent = self._bending / bend**2 + self._climbing, self._bending @ shape
+        excused = bent / (bend * np.sqrt(shape @ bent + bend**2))  # the penalty is less its outer product
         logs, stress = shape, np.ones_like(weights)
         for done in range(rounds):
             misses = wanted - np.log(self.spread(np.exp(logs).reshape(self._grid)))
             if done:
                 stress *= (more := _stress(misses, weights))
-                if more.max() < 1.1:
+                if more.max() < 1.2:
                     break
-            pull = self.gathered(stress * weights * misses).ravel() - penalty @ (logs - shape)
-            logs = logs + np.linalg.solve(self._normal_matrix(stress * weights) + penalty, pull)
+            change = logs - shape
+            pull = (
+                self.gathered(stress * weights * misses).ravel()
+                - penalty @ change
+                + excused * (excused @ change)
+            )
+            normal = self._normal_matrix(stress * weights, penalty)
+            step, aside = _solved(normal, np.column_stack([pull, excused]), 3 * self._grid[1]).T
+            logs = logs + step + aside * (excused @ step) / (1 - excused @ aside)  # Sherman and Morrison
         return np.asarray(np.exp(logs).reshape(self._grid))
 
-    def _normal_matrix(self, weights: Floats) -> Floats:
+    def _normal_matrix(self, weights: Floats, penalty: Floats) -> Floats:
         """A cell ties together only points that are at most two apart, so a few diagonals hold all of it."""
         rows, columns = self._grid
-        normal = np.zeros((rows, columns, rows, columns))
+        normal = penalty.reshape(rows, columns, rows, columns).copy()
         y, x = np.ogrid[:rows, :columns]
         for dy in range(-2, 3):
             strips = (self._down * np.roll(self._down, -dy, axis=1)).T @ weights
             for dx in range(-2, 3):
                 pairs = self._across * np.roll(self._across, -dx, axis=1)
-                normal[y, x, (y + dy) % rows, (x + dx) % columns] = strips @ pairs
+                normal[y, x, (y + dy) % rows, (x + dx) % columns] += strips @ pairs
         return normal.reshape(rows * columns, -1)
+
+
+def _solved(matrix: Floats, sides: Floats, band: int) -> Floats:
+    """As numpy.linalg.solve, but far sooner, for a positive definite matrix that is zero beyond `band` diagonals.
+
+    It overwrites its arguments.
+    """
+    if len(matrix) <= band:
+        return np.linalg.solve(matrix, sides)
+    first, second = slice(band), slice(band, 2 * band)
+    eliminated = np.linalg.solve(matrix[first, first], np.hstack([sides[first], matrix[first, second]]))
+    known, coupling = np.hsplit(eliminated, [sides.shape[1]])
+    matrix[second, second] -= matrix[second, first] @ coupling
+    sides[second] -= matrix[second, first] @ known
+    rest = _solved(matrix[band:, band:], sides[band:], band)
+    return np.vstack([known - coupling @ rest[:band], rest])
 
 
 def _stress(misses: Floats, weights: Floats) -> Floats:
@@ -92,6 +115,5 @@ def _roughness(grid: tuple[int, int], order: int) -> Floats:
         differences = np.diff(np.eye(points), times, axis=0) * points**times
         return np.asarray(differences.T @ differences / points)
 
-    return np.asarray(
-        sum(np.kron(squared(grid[0], n), squared(grid[1], order - n)) for n in range(order + 1))
-    )
+    downs, acrosses = (np.array([squared(points, n) for n in range(order + 1)]) for points in grid)
+    return np.tensordot(downs, acrosses[::-1], (0, 0)).swapaxes(1, 2).reshape(grid[0] * grid[1], -1)

@@ -86,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
     _check(args)
     from awb.calibration.saving import save, starting_point
 
-    in_use, views = _from_files(args, area) if args.files else _from_camera(args, area)
+    in_use, views, notes = _from_files(args, area) if args.files else (*_from_camera(args, area), [])
     draft, outcomes = starting_point(in_use, args.output, may_replace=args.replace), []
     if light and len(views) > 1:
         raise InputError(
@@ -114,6 +114,8 @@ def run(args: argparse.Namespace) -> None:
             print(f"the {part} is measured at {', '.join(f'{lamp:.0f}' for lamp in lamps)} K")
         print(f"wrote {saved.tuning}; see {saved.picture}. To use it:")
         print(*(f"  {program:16} {line}" for program, line in uses.items()), sep="\n")
+    for note in notes:
+        print_error(note)
     if saved.former:
         print_error(
             f"{args.output} was {'replaced' if args.replace else 'added to'}; {saved.former} is the old one"
@@ -147,7 +149,7 @@ def _known_light(args: argparse.Namespace) -> KnownLight | None:
     )
 
 
-def _from_files(args: argparse.Namespace, area: Region) -> tuple[Draft, list[View]]:
+def _from_files(args: argparse.Namespace, area: Region) -> tuple[Draft, list[View], list[str]]:
     from awb.calibration.draft import Draft
     from awb.calibration.sources import from_files
 
@@ -155,9 +157,7 @@ def _from_files(args: argparse.Namespace, area: Region) -> tuple[Draft, list[Vie
     live.refuse(args, of_cameras, "files are taken as they are")
     flips = options.given(args, ("hflip", "vflip"))
     views, sensor, notes = from_files(args.target, args.files, options.read_options_from(args), area, flips)
-    for note in notes:
-        print_error(note)
-    return Draft.of(sensor), views
+    return Draft.of(sensor), views, notes
 
 
 def _from_camera(args: argparse.Namespace, area: Region) -> tuple[Draft, list[View]]:

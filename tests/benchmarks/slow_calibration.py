@@ -42,7 +42,7 @@ def run():
 
 
 class Tools:
-    """Each runs on a folder of DNGs, and gives its tuning, its CPU time in seconds and its peak memory in MiB."""
+    """Each runs on a folder of DNGs, and gives its file, its CPU time in seconds and its peak memory in MiB."""
 
     def __init__(self, ctt, data, folder):
         self.ctt, self.data, self.folder = ctt, data, folder
@@ -80,7 +80,7 @@ class Tools:
         user_s, system_s, peak_kib = json.loads(
             subprocess.check_output([sys.executable, "-c", parent, *command])
         )
-        return Sensor.from_tuning(path), user_s + system_s, peak_kib / 1024
+        return path, user_s + system_s, peak_kib / 1024
 
 
 def speed(tools):
@@ -105,7 +105,10 @@ def fields(tools):
         for seed, name in enumerate(("imx708", "imx477", "imx219") * 2, 100):
             sensor, lens = tools.start(name, platform), bench.Lens.random(seed)
             tools.shoot("alsc_3200k", bench.field(sensor, lens, shadows=bench.dust(seed)), 4, seed=seed)
-            mended = tools.ours("field")[0], _at_full_strength(tools.peers("--alsc-only")[0])
+            mended = (
+                Sensor.from_tuning(tools.ours("field")[0]),
+                _at_full_strength(Sensor.from_tuning(tools.peers("--alsc-only")[0])),
+            )
             seen = [bench.fresh_field(sensor, lens, own) for own in mended]
             zones = [cells.reshape(12, 4, 16, 4, 3).mean(axis=(1, 3)) for cells in seen]
             scores.append(
@@ -137,7 +140,11 @@ def colours(tools):
             sensor = tools.start(name, "pisp")
             for lamp, kelvin in LAMPS.items():
                 tools.shoot(f"chart_{kelvin}k_800l", bench.lit_chart(curves, lamp, corners=SQUARE_ON))
-            tunings = tools.ours("chart")[0], tools.peers("--colour-only")[0], sensor
+            tunings = (
+                Sensor.from_tuning(tools.ours("chart")[0]),
+                Sensor.from_tuning(tools.peers("--colour-only")[0]),
+                sensor,
+            )
             for lamp in LAMPS:
                 ours, peers, stocks = (
                     bench.colour_error(tuning, curves, lamp, surfaces) for tuning in tunings
@@ -155,7 +162,7 @@ def units(tools):
         ):
             tools.shoot("chart", bench.chart_view(sensor), sensitivity=sensitivity, seed=seed)
             imager = Imager(sensor, sensitivity=sensitivity, seed=seed)
-            tunings = tools.ours("chart", "--preset", "daylight")[0], sensor
+            tunings = Sensor.from_tuning(tools.ours("chart", "--preset", "daylight")[0]), sensor
             greys.append(
                 [[_grey_in_automatic_mode(view, tuning, imager) for view in views] for tuning in tunings]
             )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from awb.calibration.draft import Draft
 from firmware_bridge.colour import Illuminant
@@ -69,6 +70,16 @@ def test_an_old_tuning_with_comments_and_a_formula_for_its_shading(tmp_path):
     written = sections(mended_at_random(Draft.of(Sensor.from_tuning(path)), 2, 1))
     assert written["x.y"] == {"note": "é 1", "on": True}
     assert "corner_strength" not in written["rpi.alsc"]
+
+
+def test_no_files_name_makes_the_tuning_unreadable(tmp_path):
+    draft = Draft.of(Sensor.from_tuning(FIXTURE))
+    step = replace(draft.record.steps[0], files=("lamp 💡 [1, 2].dng", "a\x7f\n\udcff.dng"))
+    (tmp_path / "a.json").write_bytes(draft.with_step(step).encoded())
+    assert Draft.of(Sensor.from_tuning(tmp_path / "a.json")).record.steps[-1].files == (
+        "lamp 💡 [1, 2].dng",
+        "a???.dng",
+    )
 
 
 def test_the_first_versions_record_still_opens_and_a_later_one_is_refused():

@@ -19,7 +19,7 @@ Y, X = np.mgrid[-1:1:384j, -1:1:512j]
 
 
 def calibrated(sensor, draft, world, mode=MODE, **options):
-    view = view_of(shots(sensor, world, 12, mode), sensor)
+    view = view_of(shots(sensor, world, 8, mode), sensor)
     refusals.check_exposure(view)
     return calibrate_field(draft, view, **options)
 

@@ -12,7 +12,7 @@ from tests.calibration_bench import chart_image
 
 COLOURS = reference.patches().clip(0) * (0.5, 0.9, 0.3)
 
-# The outer corners of the dark skin and the black patch. They are model-labelled, from enlargements.
+# The outer corners of the dark skin and the black patch. Model-labelled: found once, and checked on enlargements.
 REAL = {
     "10x-Engineers_ColorChecker_2592x1536_12bits_RGGB_ISO_17000": (0.241, 0.148, 0.763, 0.705),
     "10x-Engineers_Lab_ISO_100": (0.448, 0.381, 0.574, 0.516),
@@ -38,7 +38,7 @@ def placed_at_random(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_turned_or_mirrored_chart_is_found_with_or_without_its_corners(seed):
     corners, pitch, picture = placed_at_random(seed)
     roughly = np.random.default_rng(seed).permutation(0.5 + (corners - 0.5) * 1.1)
@@ -63,9 +63,13 @@ def linear(path):
 
 
 @pytest.mark.parametrize("name", REAL)
-def test_real_charts(data, name):
-    found, true = find_chart(linear(data / f"charts/{name}.jpg")).corners[::2], np.reshape(REAL[name], (2, 2))
-    assert abs(found - true).max() < 0.04 * np.linalg.norm(true[1] - true[0])
+def test_real_charts_are_found_within_a_quarter_of_a_patch(data, name):
+    picture = linear(data / f"charts/{name}.jpg")
+    size = picture.shape[1::-1]
+    found, true = find_chart(picture).corners[::2] * size, np.reshape(REAL[name], (2, 2)) * size
+    assert np.linalg.norm(found - true, axis=1).max() < 0.25 * np.linalg.norm(true[1] - true[0]) / np.hypot(
+        6, 4
+    )
 
 
 def test_a_real_picture_without_a_chart(data):

@@ -90,12 +90,14 @@ def test_another_file_is_replaced_only_when_asked_and_then_kept(run):
     ],
 )
 def test_a_refusal_is_one_line_and_writes_nothing(run, words, cause):
-    saved("blank", field(SENSOR, LENS, 2900))
-    saved("dark", field(SENSOR, LENS, level=0.01))
+    for name, level in (("blank", 0.7), ("dark", 0.01)):
+        if name in words:
+            saved(name, field(SENSOR, LENS, 2900, level))
     Path("empty").mkdir()
     status, out, err = run("calibrate", *words.split(), "-o", "lens.json")
     assert (status, out) == (1, "")
-    assert cause in err.splitlines()[-1]
+    assert cause in err
+    assert err.count("\n") == 1
     assert not list(Path().glob("lens*"))
 
 
