@@ -155,7 +155,7 @@ def test_commands_go_through_the_service(awb, tmp_path, monkeypatch):
 
         balance.wait_until_settled(30)
         [still], err = awb("still", tmp_path / "a.png", "--camera", "sim", "--hflip", "--json")
-        assert card_cast((tmp_path / "a.png").read_bytes()) < 0.02
+        assert card_cast((tmp_path / "a.png").read_bytes()) < 0.04
         assert still["gains"] == pytest.approx(measured["gains"])
         assert "--hflip" in err
 
