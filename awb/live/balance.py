@@ -171,7 +171,7 @@ class Balance(Loop):
         self.start()
 
     def on_frame(self, capture: Capture) -> None:
-        """Only samples. If the worker is behind, it will skip to this frame."""
+        """Only copies the rows to be sampled. If the worker is behind, it will skip to this frame."""
         self.pulse.beat()
         if capture.is_blank:
             return

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 from awb.config import Config
@@ -31,11 +32,11 @@ _IGNORED = (
 
 
 class Sampled(NamedTuple):
-    """What the camera's thread takes from a frame."""
+    """What the camera's thread takes from a frame. Decoding it is left to whoever calls for the samples."""
 
     capture: Capture  # without its raw frame, whose buffer is the camera's
-    whole: Sample | None = None
-    metered: Sample | None = None
+    whole: Callable[[], Sample] | None = None
+    metered: Callable[[], Sample | None] | None = None  # where that is not the whole
     metering: Metering | None = None
 
 
@@ -99,15 +100,16 @@ class Loop(Steering):
                 self._choices.start_again(camera.identity, self.sensor)
 
     def _sample(self, capture: Capture) -> Sampled:
-        if (raw := capture.frame) is None:
+        if (frame := capture.raw or capture.finished) is None:
             return Sampled(capture)
-        whole, meter = raw.sample(self.sensor), self._controller.sighting.meter
-        if (metering := meter.metering).grey == CHART:
-            metered = self._chart.greys(capture, meter, is_wanted=not self._controller.is_held)
-        else:
-            metered = whole if metering.area is WHOLE else raw.sample(self.sensor, metering.area)
+        meter = self._controller.sighting.meter
         light = Capture(capture.time_s, None, capture.gains, capture.lux, epoch=capture.epoch)
-        return Sampled(light, whole, metered, metering)
+        whole, metering = frame.gather(self.sensor), meter.metering
+        if metering.grey == CHART:
+            greys = self._chart.greys(capture, meter, is_wanted=not self._controller.is_held)
+            return Sampled(light, whole, lambda: greys, metering)
+        part = None if metering.area is WHOLE else frame.gather(self.sensor, metering.area)
+        return Sampled(light, whole, part, metering)
 
     def _step(self, frame: Sampled) -> None:
         capture, controller, sighting = frame.capture, self._controller, None
@@ -119,10 +121,10 @@ class Loop(Steering):
                     self._epoch = capture.epoch
                     controller.start_tracking(self.settings.metering)
             if frame.whole:
-                whole = frame.whole.shaded(self.sensor)
+                whole = frame.whole().shaded(self.sensor)
+                metered = frame.metered() if frame.metered else whole
                 # The settings may have changed since it was sampled.
-                if frame.metered and frame.metering == self.settings.metering:
-                    metered = whole if frame.metered is frame.whole else frame.metered
+                if metered and frame.metering == self.settings.metering:
                     sighting = controller.observe(metered, capture.time_s, capture.lux)
                 self.thumbnail, self._brightness = whole.cells, round(whole.brightness, 3)
                 self._switcher.watch(whole.cells, capture, (sighting or controller.sighting).infrared)

@@ -82,6 +82,11 @@ class FinishedFrame(NamedTuple):
         cells, clipped, *_ = self.picture.cells(sensor, area, self.look.contrast)
         return Sample(self._unbalanced(cells, sensor), clipped)
 
+    def gather(self, sensor: Sensor, area: Region = WHOLE) -> Callable[[], Sample]:
+        """At once, since a picture that does not decode is its camera's to report."""
+        sample = self.sample(sensor, area)
+        return lambda: sample
+
     def linear_rgb(self, sensor: Sensor, temperature_k: float | None) -> Floats:
         return self._unbalanced(
             linear_levels(sensor, self.look.contrast).take(self.picture.decode(None)), sensor

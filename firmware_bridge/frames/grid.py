@@ -14,9 +14,11 @@ from firmware_bridge.region import Region
 
 CLIP_LEVEL = 0.98  # of a raw frame's white level, as in the Pi 5's own statistics
 
+Grid = tuple[Offsets, Offsets]  # the quads' upper rows, and the runs' byte offsets in a row
+
 
 @lru_cache(maxsize=16)
-def sampling_grid(layout: RawFormat, width: int, height: int, crop: Region) -> tuple[Offsets, Offsets]:
+def sampling_grid(layout: RawFormat, width: int, height: int, crop: Region) -> Grid:
     """Evenly spread rows and runs inside the crop. A small crop gets fewer cells, so none shares a pixel."""
     quad_rows = _inside(crop.top, crop.height, height, 2)
     runs = _inside(crop.left, crop.width, width, RUN_PIXELS)
@@ -25,6 +27,14 @@ def sampling_grid(layout: RawFormat, width: int, height: int, crop: Region) -> t
     rows = _spread(quad_rows, min(ROWS, max(len(quad_rows) // down, 1)), down) * 2
     offsets = _spread(runs, min(COLUMNS, len(runs) // across), across) * RUN_BYTES[layout.packing]
     return rows.astype(np.uint64), np.ascontiguousarray(offsets.T, np.uint64)
+
+
+@lru_cache(maxsize=16)
+def gathering_grid(layout: RawFormat, width: int, height: int, crop: Region) -> tuple[NDArray[np.intp], Grid]:
+    """The pixel rows that `sampling_grid` reads, and its grid for a buffer of only those."""
+    rows, offsets = sampling_grid(layout, width, height, crop)
+    pairs = (rows.astype(np.intp)[..., None] + (0, 1)).ravel()
+    return pairs, (np.arange(0, len(pairs), 2, dtype=np.uint64).reshape(rows.shape), offsets)
 
 
 def _inside(start: float, size: float, pixels: int, step: int) -> range:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +13,9 @@ from PIL import Image
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.decoding import Pixels, sample_cells, unpack
 from firmware_bridge.frames.formats import COMP1_FLOOR, RUN_PIXELS, Packing, RawFormat, parse_format
-from firmware_bridge.frames.grid import CLIP_LEVEL, levels, sampling_grid
+from firmware_bridge.frames.grid import CLIP_LEVEL, Grid, gathering_grid, levels, sampling_grid
 from firmware_bridge.frames.linear import LinearFrame
-from firmware_bridge.frames.sample import Sample
+from firmware_bridge.frames.sample import Sample, Thumbnail
 from firmware_bridge.region import WHOLE, Region
 from firmware_bridge.sensor import REFERENCE_K, Sensor
 from firmware_bridge.sensor.shading import NO_LIFT, Framing, shading_gains
@@ -84,23 +86,20 @@ class RawFrame:
 
     def sample(self, sensor: Sensor, area: Region = WHOLE) -> Sample:
         crop = self.crop if area is WHOLE else self.crop.part(area)
-        layout, black = self.layout, self.black_levels or sensor.black_levels
-        if crop.width * self.size[0] < 2 * RUN_PIXELS:  # it may hold no whole run of pixels
+        if self._is_narrow(crop):
             quads, peaks = self.quads(sensor, crop)
             cells, clipped, *_ = LinearFrame(quads + (peaks >= CLIP_LEVEL)[..., None]).sample(sensor)
-        else:
-            grid, mixing = sampling_grid(layout, *self.size, crop), levels(layout, black, self.white)
-            cells, count = sample_cells(read_only(self.buffer), int(layout.packing), *grid, *mixing)
-            clipped = 3 * count / cells.size
-        if layout.packing == Packing.COMP1 and min(black) < COMP1_FLOOR:
-            # The OV5647's shadows lie below anything that the format holds, and would all look pink.
-            cells[cells.min(axis=2) < 1.25 * (COMP1_FLOOR - min(black)) / (self.white - min(black))] = 0
-        return Sample(
-            cells,
-            clipped,
-            Framing(self.sensor_area, crop, self.hflip, self.vflip, self.lift),
-            self.temperature_k,
-        )
+            return self._framed(sensor, crop, cells, clipped)
+        return self._decoded(sensor, crop, self.buffer, sampling_grid(self.layout, *self.size, crop))
+
+    def gather(self, sensor: Sensor, area: Region = WHOLE) -> Callable[[], Sample]:
+        """`sample`, for later: copies only the rows that it reads, so the buffer can go back to the camera."""
+        crop = self.crop if area is WHOLE else self.crop.part(area)
+        if self._is_narrow(crop):
+            sample = self.sample(sensor, area)
+            return lambda: sample
+        rows, grid = gathering_grid(self.layout, *self.size, crop)
+        return partial(self._decoded, sensor, crop, self.buffer.take(rows, axis=0), grid)
 
     def linear_rgb(self, sensor: Sensor, temperature_k: float | None) -> NDArray[np.float32]:
         """Demosaiced bilinearly."""
@@ -128,6 +127,23 @@ class RawFrame:
     def unpacked(self) -> Pixels:
         """(height, width) values at the format's own depth. Black is still included."""
         return unpack(self.buffer[: self.size[1]], self.layout, self.size[0])
+
+    def _is_narrow(self, crop: Region) -> bool:
+        """Whether it may hold no whole run of pixels."""
+        return crop.width * self.size[0] < 2 * RUN_PIXELS
+
+    def _decoded(self, sensor: Sensor, crop: Region, buffer: NDArray[np.uint8], grid: Grid) -> Sample:
+        mixing = levels(self.layout, self.black_levels or sensor.black_levels, self.white)
+        cells, count = sample_cells(read_only(buffer), int(self.layout.packing), *grid, *mixing)
+        return self._framed(sensor, crop, cells, 3 * count / cells.size)
+
+    def _framed(self, sensor: Sensor, crop: Region, cells: Thumbnail, clipped: float) -> Sample:
+        black = min(self.black_levels or sensor.black_levels)
+        if self.layout.packing == Packing.COMP1 and black < COMP1_FLOOR:
+            # The OV5647's shadows lie below anything that the format holds, and would all look pink.
+            cells[cells.min(axis=2) < 1.25 * (COMP1_FLOOR - black) / (self.white - black)] = 0
+        framing = Framing(self.sensor_area, crop, self.hflip, self.vflip, self.lift)
+        return Sample(cells, clipped, framing, self.temperature_k)
 
     def _site_planes(self, sensor: Sensor, part: Region) -> NDArray[np.float32]:
         """(4, rows, columns): R, Gr, Gb and B of the quads, with 0 for black and 1 for white."""

@@ -113,5 +113,5 @@ def run():
             captures = [Capture(0.0, frame) for frame in frames(name, size)]
             spare = np.empty_like(captures[0].raw.buffer)
             copy = over(captures[::-1], lambda capture, spare=spare: np.copyto(spare, capture.raw.buffer))
-            task = f"Sampling in the camera's callback, {size[0]}×{size[1]} {name}"
+            task = f"Gathering in the camera's callback, {size[0]}×{size[1]} {name}"
             yield versus(task, over(captures, balance.on_frame), "one copy of the buffer", copy, "≥ 1×")

@@ -9,6 +9,8 @@ import pytest
 from firmware_bridge.errors import InputError
 from firmware_bridge.frames.formats import parse_format
 from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.region import Region
+from firmware_bridge.sensor import Sensor
 from tests.raw_reference import FORMATS, decode
 
 
@@ -25,6 +27,20 @@ def test_unpack_equals_plain_numpy_at_any_size_and_stride(name):
     for width in (8, 4104, *random.integers(8, 200, 8)):
         frame = random_frame(random, name, int(width), int(random.integers(2, 12)), int(random.integers(9)))
         np.testing.assert_array_equal(frame.unpacked(), decode(frame))
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_gathered_rows_give_the_sample_after_the_buffer_is_reused(name):
+    random, sensor = np.random.default_rng(len(name)), Sensor.named("imx708")
+    for _ in range(12):
+        width, height = map(int, random.integers((8, 2), (1400, 500)))
+        frame = random_frame(random, name, width, height, int(random.integers(9)))
+        frame.buffer[:] >>= 1
+        area = Region(*random.uniform(0, 0.5, 2), *random.uniform(0.1, 0.7, 2) ** 2)
+        expected, later = frame.sample(sensor, area), frame.gather(sensor, area)
+        frame.buffer[:] = 0
+        np.testing.assert_array_equal(later().cells, expected.cells)
+        assert later()[1:] == expected[1:]
 
 
 def test_comp1_known_blocks():
@@ -62,7 +78,6 @@ def read_frames_between_guard_pages():
     import mmap
 
     from awb.estimation.thumbnail import make_thumbnail
-    from firmware_bridge.sensor import Sensor
 
     page, inner = mmap.PAGESIZE, 1 << 20
     memory = np.frombuffer(mmap.mmap(-1, inner + 2 * page), np.uint8)
