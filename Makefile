@@ -37,3 +37,10 @@ bench: setup
 	$(BIN)/python -m tests.benchmarks $(TOPICS)
 
 include deploy/checks.mk
+
+.PHONY: check-editors
+
+# Needs Debian's rawtherapee and darktable.
+check-editors: setup
+	command -v rawtherapee-cli && command -v darktable-cli
+	$(BIN)/pytest -s tests/firmware_bridge/files/test_sidecars.py -k real_editor

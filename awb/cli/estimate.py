@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from awb.cli import options
+from awb.cli import finish, live, options
 from awb.cli.output import estimate_in_words, print_error, print_json
 from firmware_bridge.errors import InputError
 
@@ -28,56 +28,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="DNG, other raw, a saved mosaic, linear PNG or TIFF; or a folder",
     )
     parser.add_argument(
-        "--output", "-o", type=Path, metavar="DIR", help="write each picture there as NAME-balanced.jpg"
+        "--output",
+        "-o",
+        type=Path,
+        metavar="DIR",
+        help="write each picture there as NAME-balanced.jpg; with --smooth, it may be a film such as film.mp4",
     )
-    parser.add_argument(
-        "--smooth", action="store_true", help="the files are a timelapse: give a flicker-free series"
-    )
-    parser.add_argument("--window", type=options.count, metavar="FRAMES", help="of --smooth (default: 10)")
     parser.add_argument("--csv", action="store_true", help="write a table (the default with --smooth)")
     options.add_json(parser)
     parser.add_argument(
         "--jobs", "-j", type=options.count, metavar="N", help="files at once (default: one for each core)"
     )
-    for add in (options.add_metering, options.add_sensor, options.add_files):
+    light = parser.add_argument_group("white balance")
+    for add in (finish.add_arguments, options.add_metering, options.add_sensor, options.add_files):
         add(parser)
+    options.add_kelvin(light)
 
 
 def run(args: argparse.Namespace) -> int:
-    from awb.offline.batch import Batch
+    from tqdm import tqdm
+
+    from awb.offline.batch import Batch, Results
+    from awb.offline.finishing import Finisher, Shot
 
     _refuse_idle_options(args)
-    paths = list(_files(args.files))
+    paths = list(_files(args.files, args.smooth))
     batch = Batch(options.read_options_from(args), options.config_from(args), args.jobs)
-    results = (
-        batch.series(paths, args.window or 10, args.output)
-        if args.smooth
-        else batch.singles(paths, args.output)
-    )
+    results: Results[Shot] | Results[Estimate]
+    is_jpeg = False
+    if args.smooth:
+        finisher = Finisher(batch, paths)
+        finish.check(args, is_jpeg := finisher.is_jpeg)
+        results = finish.finish(args, batch, finisher)
+    else:
+        results = batch.singles(paths, args.output)
     table = (
         csv.writer(sys.stdout, lineterminator="\n") if (args.csv or args.smooth) and not args.json else None
     )
     if table:
-        table.writerow(_COLUMNS)
+        table.writerow(_COLUMNS + ("exposure_ev",) * is_jpeg)
     failed = False
     for path, result in results:
-        if isinstance(result, str):
-            print_error(result)
-            failed = True
-        elif args.json:
-            print_json({"file": str(path)} | result.to_json())
-        elif table:
-            table.writerow(_row(path, result))
-        else:
-            print(f"{path}: {estimate_in_words(result)}")
+        with tqdm.external_write_mode():
+            if isinstance(result, str):
+                print_error(result)
+                failed = True
+                continue
+            estimate = result.estimate if isinstance(result, Shot) else result
+            more = (
+                {"exposure_ev": result.exposure_ev, "correction": is_jpeg} if isinstance(result, Shot) else {}
+            )
+            if args.json:
+                print_json({"file": str(path)} | estimate.to_json() | more)
+            elif table:
+                table.writerow(_row(path, estimate) + ([f"{more['exposure_ev']:.4f}"] if is_jpeg else []))
+            else:
+                print(f"{path}: {estimate_in_words(estimate)}")
     for line in batch.advice.lines():
         print_error(line)
     return int(failed)
 
 
 def _refuse_idle_options(args: argparse.Namespace) -> None:
-    if args.window and not args.smooth:
-        raise InputError("--window goes with --smooth: give both")
+    if not args.smooth:
+        live.refuse(args, finish.OF_SERIES, "without --smooth, the files are not a series")
+        if finish.film_of(args):
+            raise InputError("a film is made from a series: add --smooth")
+    if args.temperature_k:
+        live.refuse(args, ("warmth", "kelvin_range"), "--kelvin fixes the light")
     if args.csv and args.json:
         raise InputError("--csv and --json are two forms of the result: give one")
     if (args.size or args.stride) and not args.format:
@@ -86,13 +104,14 @@ def _refuse_idle_options(args: argparse.Namespace) -> None:
         )
 
 
-def _files(paths: list[Path]) -> Iterator[Path]:
-    from firmware_bridge.files.images import list_images
+def _files(paths: list[Path], is_series: bool) -> Iterator[Path]:
+    from firmware_bridge.files.images import list_images, list_series
 
     for path in paths:
-        if not (found := list_images(path) if path.is_dir() else [path]):
+        if not (found := (list_series if is_series else list_images)(path) if path.is_dir() else [path]):
             raise InputError(
-                f"{path} holds no raw or linear pictures: give a folder of DNG, PNG or TIFF files"
+                f"{path} holds no raw or linear pictures: give a folder of DNG, PNG or TIFF files, "
+                "or one of JPEGs with --smooth"
             )
         yield from found
 

@@ -141,16 +141,20 @@ def add_modes(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--mode", choices=get_args(Mode), type=str.lower, help="default: auto")
     group.add_argument("--profile", metavar="NAME", help="a saved or configured profile")
     group.add_argument("--gains", type=numbers("2.1,1.6"), metavar="R,B", help="fixed gains")
+    group.add_argument("--preset", choices=get_args(Preset), type=str.lower)
+    add_kelvin(group)
+    group.add_argument("--time-constant-s", type=float, metavar="S", help="follow the light this slowly")
+
+
+def add_kelvin(group: argparse._ActionsContainer) -> None:
     group.add_argument("--temperature-k", "--kelvin", type=float, metavar="K", help="a fixed light")
     group.add_argument(
         "--tint", type=float, metavar="DUV", help="with --kelvin; positive for a greenish light"
     )
-    group.add_argument("--preset", choices=get_args(Preset), type=str.lower)
     group.add_argument("--kelvin-range", type=numbers("3000,6500"), metavar="LOW,HIGH")
     group.add_argument(
         "--warmth", type=float, metavar="0..1", help="the share of a warm light's cast to leave in"
     )
-    group.add_argument("--time-constant-s", type=float, metavar="S", help="follow the light this slowly")
 
 
 def config_from(args: argparse.Namespace) -> Config:

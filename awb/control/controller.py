@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from awb.control.advice import advice
 from awb.control.layers import Layers
+from awb.control.limits import limited
 from awb.control.settings import Settings, checked_changes
 from awb.control.status import Source, State, Status
 from awb.control.tracking.belief import Belief
@@ -25,8 +26,6 @@ from firmware_bridge.colour import Gains
 from firmware_bridge.frames.interface import Image
 from firmware_bridge.frames.sample import Sample
 from firmware_bridge.region import WHOLE
-from firmware_bridge.sensor import REFERENCE_K
-from firmware_bridge.sensor.locus import MAX_TINT
 
 GAIN_LIMITS = (0.1, 15.9)  # what every Pi's ISP applies as asked
 
@@ -227,16 +226,9 @@ class Controller:
 
     def _limited(self, colour: complex) -> complex:
         """The light to cancel, after the warmth bias and the kelvin range."""
-        settings, locus = self.settings, self.estimator.sensor.locus
-        if locus is None or not (settings.warmth or settings.kelvin_range):
-            return colour
-        kelvin, tint = locus.temperature_and_tint(light_of(colour))
-        wanted = 1 / (1 / kelvin - settings.warmth * max(1 / kelvin - 1 / REFERENCE_K, 0))
-        if settings.kelvin_range:
-            wanted = min(max(wanted, settings.kelvin_range[0]), settings.kelvin_range[1])
-        if math.isclose(wanted, kelvin):
-            return colour
-        return colour_of(locus.illuminant(wanted, min(max(tint, -MAX_TINT), MAX_TINT)))
+        light = light_of(colour)
+        wanted = limited(light, self.settings, self.estimator.sensor)
+        return colour if wanted is light else colour_of(wanted)
 
     def _publish(self, wanted: Gains) -> None:
         low, high = self._gain_limits

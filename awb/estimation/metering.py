@@ -33,15 +33,7 @@ class Meter:
             with suppress(InputError):
                 return image if isinstance(image, Sample) else self._chart_greys(image)
             return NO_CHART
-        area = self.metering.area
-        metered = sample(image, self.sensor, area)
-        if not self.metering.mask:
-            return metered
-        cells = metered.cells.copy()
-        for mask in self.metering.mask:
-            rows = _touched(mask.top, mask.height, area.top, area.height, cells.shape[0])
-            cells[rows, _touched(mask.left, mask.width, area.left, area.width, cells.shape[1])] = 0
-        return Sample(cells, metered.clipped)
+        return masked(sample(image, self.sensor, self.metering.area), self.metering)
 
     def measure(self, image: Image, lux: float | None = None) -> Estimate:
         """One picture's light. Refuses a picture that can't be judged."""
@@ -67,6 +59,17 @@ class Meter:
         if self.estimator.sensor is self.sensor:
             return estimate
         return Estimate.of(estimate.illuminant, self.sensor, estimate.confidence)
+
+
+def masked(metered: Sample, metering: Metering) -> Sample:
+    """`metered` is of the metering's area."""
+    if not metering.mask:
+        return metered
+    cells, area = metered.cells.copy(), metering.area
+    for mask in metering.mask:
+        rows = _touched(mask.top, mask.height, area.top, area.height, cells.shape[0])
+        cells[rows, _touched(mask.left, mask.width, area.left, area.width, cells.shape[1])] = 0
+    return Sample(cells, metered.clipped)
 
 
 def _touched(start: float, size: float, area_start: float, area_size: float, count: int) -> slice:

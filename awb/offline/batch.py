@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
 
 from awb.config import Config
-from awb.control.tracking.evidence import Evidence
-from awb.control.tracking.oddities import darkness
-from awb.control.tracking.view import BlockImage
+from awb.control.limits import limited
 from awb.estimation.estimate import Estimate
 from awb.estimation.estimator import Estimator, exposure_problem, load_predictor
 from awb.estimation.metering import Meter
 from awb.estimation.thumbnail import sample
 from awb.offline.advice import Advice
-from awb.offline.series import Series
 from firmware_bridge.errors import InputError
+from firmware_bridge.files.exif import exif_bytes, read_exposure
 from firmware_bridge.files.images import ImageFile, ReadOptions, UnknownSensorError, read_image
 from firmware_bridge.files.results import ResultFolder
 from firmware_bridge.frames.rendering import render
@@ -30,19 +32,31 @@ T = TypeVar("T")
 Results = Iterator[tuple[Path, T | str]]  # a line of words stands in for each file that failed
 
 
+class Rendered(NamedTuple):
+    pixels: NDArray[np.uint8]
+    exif: bytes
+    colour_profile: bytes = b""
+
+
+def rendered(path: Path, file: ImageFile, estimate: Estimate, exposure: float | None = None) -> Rendered:
+    """It keeps its source's time and exposure."""
+    exif = exif_bytes(read_exposure(path), estimate.gains, estimate.temperature_k)
+    return Rendered(render(file.image, file.sensor, estimate.gains, exposure), exif)
+
+
 class Batch:
     def __init__(self, options: ReadOptions, config: Config, jobs: int | None = None) -> None:
-        self._options, self._config = options, config
+        self.options, self._config = options, config
         self.advice = Advice()
-        self._metering = config.settings.metering
+        self.settings = config.settings
         self._predictor = load_predictor(config.model) if config.model else None
-        self._jobs = jobs or (
+        self.jobs = jobs or (
             len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         )
 
     def measure(self, path: Path) -> tuple[ImageFile, Estimate]:
-        file, estimator = self._open(path)
-        meter = Meter(estimator, self._metering)
+        file, estimator = self.open(path)
+        meter = Meter(estimator, self.settings.metering)
         try:
             estimate = meter.measure(file.image)
         except InputError as error:
@@ -55,58 +69,30 @@ class Batch:
         pictures = folder and ResultFolder(folder, paths)
 
         def work(path: Path) -> Estimate:
-            file, estimate = self.measure(path)
+            if self.settings.temperature_k:  # the picture need not be fit to judge
+                file, estimator = self.open(path)
+                estimate = estimator.no_estimate("")
+            else:
+                file, estimate = self.measure(path)
+            estimate = self.as_asked(estimate, self._config.calibrated(file.sensor))
             if pictures:
-                pictures.save(path, render(file.image, file.sensor, estimate.gains))
+                pictures.save(path, *rendered(path, file, estimate))
             return estimate
 
-        return self._each(work, paths)
+        return self.each(work, paths, "estimating")
 
-    def series(self, paths: list[Path], window: float, folder: Path | None = None) -> Results[Estimate]:
-        """The files as one timelapse. A dark one takes its neighbours' gains, with no confidence."""
-        series, shots = Series(), list[tuple[Path, Estimate, Sensor]]()
-        for path, result in self._each(self._shoot, paths):
-            if isinstance(result, str):
-                yield path, result
-                continue
-            estimate, view, sensor, time_s = result
-            series.add(None if estimate.problem else Evidence.of(view, estimate), time_s)
-            shots.append((path, estimate, sensor))
-        if not (lights := series.lights(window)):
-            raise InputError(
-                "no picture of the series can be judged: it needs one that is neither dark nor saturated"
-            )
-        smooth = {
-            path: Estimate.of(light, sensor, estimate.confidence, estimate.problem)
-            for (path, estimate, sensor), light in zip(shots, lights, strict=True)
-        }
-        pictures = folder and ResultFolder(folder, paths)
+    def as_asked(self, estimate: Estimate, sensor: Sensor) -> Estimate:
+        """Under the settings' fixed light, warmth and kelvin range."""
+        if gains := self.settings.fixed_gains(sensor):
+            return Estimate.of(gains.illuminant, sensor, 1.0)
+        light = limited(estimate.illuminant, self.settings, sensor)
+        if light is estimate.illuminant:
+            return estimate
+        return Estimate.of(light, sensor, estimate.confidence, estimate.problem)
 
-        def work(path: Path) -> Estimate:
-            if pictures:
-                file, _ = self._open(path)
-                # No automatic exposure, which would flicker.
-                pictures.save(path, render(file.image, file.sensor, smooth[path].gains, exposure=1.0))
-            return smooth[path]
-
-        yield from self._each(work, smooth)
-
-    def _shoot(self, path: Path) -> tuple[Estimate, BlockImage, Sensor, float | None]:
-        file, estimator = self._open(path)
-        meter = Meter(estimator, self._metering)
-        view = BlockImage.of(meter.sample(file.image).cells)
+    def open(self, path: Path) -> tuple[ImageFile, Estimator]:
         try:
-            estimate = meter.measure(file.image)
-        except InputError as error:
-            estimate = estimator.no_estimate(str(error))
-        if not (estimate.problem or self._metering.grey) and (problem := darkness(view, None)):
-            estimate = estimator.no_estimate(problem)
-        self.advice.consider(path, file, meter, estimate)
-        return estimate, view, estimator.sensor, file.time_s
-
-    def _open(self, path: Path) -> tuple[ImageFile, Estimator]:
-        try:
-            file = read_image(path, self._options)
+            file = read_image(path, self.options)
         except UnknownSensorError as error:
             # Naming the sensor would not help a picture that is black or white all over.
             if error.frame and (problem := exposure_problem(sample(error.frame, Sensor.uncalibrated()))):
@@ -114,7 +100,7 @@ class Batch:
             raise
         return file, Estimator(self._config.calibrated(file.sensor), self._predictor)
 
-    def _each(self, work: Callable[[Path], T], paths: Iterable[Path]) -> Results[T]:
+    def each(self, work: Callable[[Path], T], paths: Collection[Path], doing: str) -> Results[T]:
         """In order, with few files in memory at once. LibRaw, Numba and ONNX Runtime all release the GIL."""
 
         def attempt(path: Path) -> tuple[Path, T | str]:
@@ -123,11 +109,14 @@ class Batch:
             except (InputError, OSError) as error:
                 return path, describe_for(path, error)
 
-        with ThreadPoolExecutor(self._jobs) as pool:
-            pending: deque[Future[tuple[Path, T | str]]] = deque()
-            for path in paths:
-                pending.append(pool.submit(attempt, path))
-                if len(pending) > 2 * self._jobs:
+        def in_order() -> Results[T]:
+            with ThreadPoolExecutor(self.jobs) as pool:
+                pending: deque[Future[tuple[Path, T | str]]] = deque()
+                for path in paths:
+                    pending.append(pool.submit(attempt, path))
+                    if len(pending) > 2 * self.jobs:
+                        yield pending.popleft().result()
+                while pending:
                     yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+
+        yield from tqdm(in_order(), doing, len(paths), leave=False, unit=" files", disable=None, delay=1)

@@ -14,7 +14,9 @@ import numpy as np
 from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.errors import InputError
 
-_D65 = 21  # as a CalibrationIlluminant
+# The kelvin of each CalibrationIlluminant.
+ILLUMINANT_K = {3: 2850, 17: 2850, 24: 3200, 2: 4150, 14: 4150, 23: 5000, 11: 7500, 22: 7500}
+ILLUMINANT_K |= dict.fromkeys((1, 4, 9, 18, 20), 5500) | dict.fromkeys((10, 19, 21), 6500)
 _CFA, _LINEAR_RAW = 32803, 34892  # as a PhotometricInterpretation
 _OPCODE_LISTS = (51009, 51022)
 
@@ -36,6 +38,9 @@ class Tags:
     model: str = "camera"
     from_pi: bool = False  # then its matrix follows the gains in force, and is no calibration
     xyz_to_camera: Floats | None = None
+    calibrations: tuple[tuple[float, Floats], ...] = ()  # each such matrix, with its kelvin
+    baseline_ev: float = 0.0  # that editors add
+    platform: str | None = None  # the ISP, which only our own files name
     time_s: float | None = None
     as_shot: Gains | None = None
     plain: PlainPixels | None = None
@@ -90,6 +95,7 @@ def _plain_pixels(page: Any) -> PlainPixels | None:
 
 _WANTED = (
     *("Make", "Model", "Software", "DateTime", "ExifTag", "AsShotNeutral", "AnalogBalance"),
+    *("DateTimeOriginal", "BaselineExposure"),
     *(f"{name}{n}" for name in ("ColorMatrix", "CameraCalibration", "CalibrationIlluminant") for n in (1, 2)),
 )
 
@@ -98,21 +104,27 @@ def _interpret(tags: dict[str, Any]) -> Tags:
     def rationals(name: str, default: Any = None) -> Any:
         return np.divide(tags[name][::2], tags[name][1::2]) if tags[name] else default
 
-    n = 1 if tags["CalibrationIlluminant1"] == _D65 or not tags["ColorMatrix2"] else 2
-    matrix = rationals(f"ColorMatrix{n}", ())
-    if len(matrix) == 9:
-        unit = rationals(f"CameraCalibration{n}", np.eye(3)).reshape(3, 3)
-        matrix = np.diag(rationals("AnalogBalance", np.ones(3))) @ unit @ matrix.reshape(3, 3)
+    matrices = {}
+    for n in (1, 2):
+        if len(matrix := rationals(f"ColorMatrix{n}", ())) == 9:
+            unit = rationals(f"CameraCalibration{n}", np.eye(3)).reshape(3, 3)
+            matrix = np.diag(rationals("AnalogBalance", np.ones(3))) @ unit @ matrix.reshape(3, 3)
+            matrices[ILLUMINANT_K.get(tags[f"CalibrationIlluminant{n}"], 5500)] = matrix
     neutral = rationals("AsShotNeutral", np.zeros(3))
     time_s = None
     with suppress(TypeError, ValueError):
-        stamp = (tags["ExifTag"] or {}).get("DateTimeOriginal") or tags["DateTime"]
+        stamp = (
+            (tags["ExifTag"] or {}).get("DateTimeOriginal") or tags["DateTimeOriginal"] or tags["DateTime"]
+        )
         time_s = datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
     maker = f"{tags['Make']} {tags['Software']}".lower()
     return Tags(
         model=" ".join(str(tags["Model"] or "camera").split()),
         from_pi=any(word in maker for word in ("raspberry", "pidng", "rpicam", "libcamera")),
-        xyz_to_camera=matrix if np.shape(matrix) == (3, 3) else None,
+        xyz_to_camera=matrices.get(6500, [None, *matrices.values()][-1]),
+        calibrations=tuple(matrices.items()),
+        baseline_ev=float(np.nan_to_num(rationals("BaselineExposure", [0])[0], posinf=0, neginf=0)),
+        platform=next((name for name in ("pisp", "vc4") if f"pi-awb ({name})" in maker), None),
         time_s=time_s,
         as_shot=Gains.checked(neutral[1] / neutral[::2]) if len(neutral) == 3 and neutral.min() > 0 else None,
     )

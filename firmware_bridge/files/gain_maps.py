@@ -14,6 +14,7 @@ _GAIN_MAP = 9
 _OPCODE = struct.Struct(">4I")  # its number, DNG version, flags and length
 _MAP = struct.Struct(">10I4dI")
 _GRID = (96, 128)
+_WRITTEN = (25, 33)  # points, from edge to edge
 _MAX_MAPS = 64
 _MAX_POINTS = 4096  # along a side
 
@@ -69,3 +70,19 @@ def _apply(gains: Floats, body: bytes, shape: Sequence[int], is_mosaic: bool) ->
 def _within(places: Floats, start: int, end: int) -> Floats:
     """An empty span stands for the whole picture."""
     return np.asarray((end <= start) | ((start - 1 <= places) & (places < end + 1)))
+
+
+def gain_opcodes(gains: Floats, shape: Sequence[int], order: str) -> bytes:
+    """The opcode list, for before demosaicing, of a grid of gains: one optional map for each site of a quad."""
+    rows, columns = _WRITTEN
+    to_rows, to_columns = (
+        interpolation(known, np.linspace(0, known, wanted) - 0.5)
+        for known, wanted in zip(gains.shape[:2], _WRITTEN, strict=True)
+    )
+    opcodes = (4).to_bytes(4)
+    for site, colour in enumerate(order):
+        grid = rows, columns, 1 / (rows - 1), 1 / (columns - 1), 0, 0, 1
+        points = to_rows @ gains[..., "RGB".index(colour)] @ to_columns.T
+        body = _MAP.pack(site // 2, site % 2, *shape, 0, 1, 2, 2, *grid) + points.astype(">f4").tobytes()
+        opcodes += _OPCODE.pack(_GAIN_MAP, 0x01030000, 1, len(body)) + body
+    return opcodes

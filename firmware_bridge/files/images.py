@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -29,21 +30,24 @@ from firmware_bridge.support.storage import check_size
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "RAW_SUFFIXES",
     "ImageFile",
     "ReadOptions",
     "UnknownSensorError",
     "list_images",
+    "list_series",
     "pictures_among",
     "read_image",
 ]
 
 _DUMPS = {".raw", ".bin"}
 _GAMMA_ENCODED = JPEG_SUFFIXES | {".webp", ".heic", ".avif", ".bmp", ".gif"}
-_LIBRAW = {".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
+RAW_SUFFIXES = {".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
 _FITS = {".fit", ".fits", ".fts"}
 _ARRAYS = {".npy", ".npz", ".pgm"}  # these lie beside pictures for other reasons too
-IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff"} | _DUMPS | _LIBRAW)
+IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff"} | _DUMPS | RAW_SUFFIXES)
 _NOTHING_SAID = ReadOptions()
+_with_matrix = lru_cache(maxsize=8)(Sensor.from_colour_matrix)  # so that the shots of a series share a sensor
 
 
 @dataclass(frozen=True)
@@ -66,13 +70,13 @@ def read_image(path: Path, options: ReadOptions = _NOTHING_SAID) -> ImageFile:
             )
         if suffix in _GAMMA_ENCODED:
             file = _from_jpeg(path, options)
-        elif suffix not in _LIBRAW and (container := container_of(path)):
+        elif suffix not in RAW_SUFFIXES and (container := container_of(path)):
             array, gamma_encoded = read_array(path, container)
             if array.ndim < 3 or (options.format and _is_grey(array)):
                 return _from_mosaic(path, array if array.ndim < 3 else array[..., 0], options)
             frame = read_linear(path, array, gamma_encoded, options.black_level, options.white_level)
             file = ImageFile(frame, given_sensor(options) or Sensor.uncalibrated())
-        elif suffix in _DUMPS or (options.format and suffix not in _LIBRAW):
+        elif suffix in _DUMPS or (options.format and suffix not in RAW_SUFFIXES):
             return _from_mosaic(path, np.asarray(np.memmap(path, np.uint8, "r")), options)
         else:
             file = _from_raw(path, options)
@@ -86,7 +90,23 @@ def read_image(path: Path, options: ReadOptions = _NOTHING_SAID) -> ImageFile:
 
 def list_images(folder: Path) -> list[Path]:
     """A folder's readable files, in the order of their names, with 9 before 10."""
-    files = pictures_among(folder.iterdir())
+    return _in_order(pictures_among(path for path in folder.iterdir() if not path.name.endswith("-plot.png")))
+
+
+def list_series(folder: Path) -> list[Path]:
+    """As `list_images`; but its JPEGs, if it has no raw files and those are the most. Results are left out."""
+    stems, others = {path.stem for path in folder.iterdir()}, list_images(folder)
+    jpegs = [
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in JPEG_SUFFIXES
+        and not (path.name.startswith(".") or path.stem.rpartition("-balanced")[0] in stems)
+    ]
+    has_raw = any(path.suffix.lower() in RAW_SUFFIXES | _DUMPS for path in others)
+    return others if has_raw or len(others) >= len(jpegs) else _in_order(jpegs)
+
+
+def _in_order(files: list[Path]) -> list[Path]:
     return sorted(files, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path.name))
 
 
@@ -142,15 +162,15 @@ def _from_raw(path: Path, options: ReadOptions) -> ImageFile:
         # An earlier Pi never delivers 16 bits. A Pi 5 always does, but some programs store fewer.
         is_deep = (frame.white if isinstance(frame, RawFrame) else frame.white_level) >= 1 << 14
         name = lookup.sensor_in_model(tags.model)
-        sensor = pi_sensor(path, name, "pisp" if is_deep else "vc4", frame, options)
-        if not (is_deep or options.platform or isinstance(options.sensor, Sensor)):
+        sensor = pi_sensor(path, name, tags.platform or ("pisp" if is_deep else "vc4"), frame, options)
+        if not (is_deep or tags.platform or options.platform or isinstance(options.sensor, Sensor)):
             notes = (EARLIER_PI,)
     elif given := given_sensor(options):
         sensor = given
     elif tags.xyz_to_camera is None:
         sensor = Sensor.uncalibrated(tags.model)
     else:
-        sensor = Sensor.from_colour_matrix(tags.xyz_to_camera, tags.model)
+        sensor = _with_matrix(tuple(tags.xyz_to_camera.flat), tags.model)
     image: Frame = frame
     if isinstance(frame, RawFrame) and sensor.tuning:  # a Pi's gains act on its tuning's shading alone
         image, more = placed(frame, sensor, _module(options) or name)

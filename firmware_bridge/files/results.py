@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from firmware_bridge.frames.rendering import encode_picture
 from firmware_bridge.support.storage import write_atomically
 
-_HEADER_BYTES = 512  # a JPEG's comment comes before its tables
+_HEADER_BYTES = 1 << 20  # a JPEG's comment follows its EXIF and colour profile
 
 
 class ResultFolder:
@@ -27,9 +27,9 @@ class ResultFolder:
         self._folder, self._taken, self._lock = folder, set[str](), threading.Lock()
         self._names = {source: self._choose(source) for source in dict.fromkeys(sources)}
 
-    def save(self, source: Path, pixels: NDArray[np.uint8]) -> Path:
+    def save(self, source: Path, pixels: NDArray[np.uint8], exif: bytes, colour_profile: bytes) -> Path:
         mark = _mark(source)
-        data = encode_picture(pixels, ".jpg", mark)
+        data = encode_picture(pixels, ".jpg", comment=mark, exif=exif, icc_profile=colour_profile)
         with self._lock:
             if not _is_free_for(self._names[source], mark):  # another run has taken it since
                 self._names[source] = self._choose(source)

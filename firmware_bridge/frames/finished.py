@@ -20,7 +20,7 @@ from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.isp import LINEAR_LEVELS, temperature_of, tone_curve
 
 MAX_PIXELS = 70_000_000  # more than any Pi camera has
-_CLIPPED = 250  # of 255: compression spreads a clipped value about this far
+CLIPPED = 250  # of 255: compression spreads a clipped value about this far
 _LUMA = np.array([0.299, 0.587, 0.114])
 _AREA_PIXELS = 32  # across even a small area, since colour is stored at half the size and bleeds
 
@@ -105,9 +105,9 @@ def linear_levels(sensor: Sensor, contrast: float) -> NDArray[np.float32]:
     """For each 8-bit value. One that is clipped gives 1. Contrast stretches the tone curve about its middle."""
     curve, shown = tone_curve(sensor.tuning.contrast if sensor.tuning else None), np.arange(256)
     encoded = (shown - 127.5) / contrast + 127.5
-    return np.where(
-        np.maximum(shown, encoded) < _CLIPPED, np.interp(encoded, curve, LINEAR_LEVELS), 1
-    ).astype("f4")
+    return np.where(np.maximum(shown, encoded) < CLIPPED, np.interp(encoded, curve, LINEAR_LEVELS), 1).astype(
+        "f4"
+    )
 
 
 @lru_cache(maxsize=64)

@@ -119,6 +119,13 @@ class RawFrame:
             rgb *= shading_gains(sensor.tuning.alsc, rgb.shape[:2], kelvin, self.framing)
         return rgb
 
+    def shading(self, sensor: Sensor, temperature_k: float | None) -> NDArray[np.float32]:
+        """(rows, columns, 3) gains that correct the lens, on a grid of cells over the whole frame."""
+        if sensor.tuning is None:
+            return np.ones((1, 1, 3), np.float32)
+        kelvin = sensor.tuning.shading_k(temperature_k or REFERENCE_K)
+        return shading_gains(sensor.tuning.alsc, (96, 128), kelvin, self.framing._replace(crop=WHOLE))
+
     def quads(self, sensor: Sensor, part: Region) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """A part of the frame with an RGB pixel for each quad, and each quad's brightest level."""
         planes = self._site_planes(sensor, part)

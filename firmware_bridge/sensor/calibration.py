@@ -26,6 +26,9 @@ _D65_XYZ = np.linalg.solve(XYZ_TO_SRGB, np.ones(3))
 _MAX_CONDITION = 1e3
 _BRADFORD = np.array([[0.8951, 0.2664, -0.1614], [-0.7502, 1.7135, 0.0367], [0.0389, -0.0685, 1.0296]])
 
+_D50_BY_D65 = _BRADFORD @ (0.9642, 1, 0.8249) / (_BRADFORD @ _D65_XYZ)
+SRGB_TO_D50 = np.linalg.solve(_BRADFORD, _D50_BY_D65[:, None] * _BRADFORD) @ np.linalg.inv(XYZ_TO_SRGB)
+
 
 @dataclass(frozen=True, eq=False)
 class Sensor:
@@ -119,6 +122,14 @@ class Sensor:
 
     def temperature_and_tint(self, light: Illuminant) -> tuple[float | None, float | None]:
         return self.locus.temperature_and_tint(light) if self.locus else (None, None)
+
+    def colour_matrix(self, temperature_k: float) -> Floats:
+        """From XYZ to sensor RGB under that light, as a DNG carries it."""
+        if self.tuning and self.tuning.awb.is_calibrated:
+            return np.asarray(_tuned_matrices(self.tuning, np.array([float(temperature_k)]))[0])
+        if self.xyz_to_camera is not None:
+            return self.xyz_to_camera
+        return np.asarray(np.diag(self.white or np.ones(3)) @ np.linalg.pinv(self.to_srgb()) @ XYZ_TO_SRGB)
 
     def to_srgb(self, temperature_k: float | None = None) -> Floats:
         """The 3×3 matrix from balanced sensor RGB to linear sRGB. It keeps grey grey."""

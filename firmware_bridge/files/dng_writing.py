@@ -1,0 +1,92 @@
+"""Raw frames as DNGs, which carry the sensor's own calibration and its lens's shading."""
+
+from __future__ import annotations
+
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from firmware_bridge.colour import Gains
+from firmware_bridge.files.dng import ILLUMINANT_K
+from firmware_bridge.files.exif import Exposure, balance_in_words
+from firmware_bridge.files.gain_maps import gain_opcodes
+from firmware_bridge.frames.raw import RawFrame
+from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.calibration import SRGB_TO_D50
+
+Tag = tuple[int, str, int, Any]  # its number, then its type, count and value as tifffile takes them
+
+_LIGHTS = (17, 21)  # a household bulb and D65, as EXIF numbers them
+
+
+def dng_bytes(frame: RawFrame, sensor: Sensor, gains: Gains | None, exposure: Exposure) -> bytes:
+    """The pixels are not compressed, so that an estimate can read them in place."""
+    import tifffile
+
+    layout, (width, height) = frame.layout, frame.size
+    scale, blacks = 2 ** (16 - layout.bits), np.empty(4)
+    blacks[list(layout.sites)] = frame.black_levels or sensor.black_levels
+    temperature_k = sensor.temperature_and_tint(gains.illuminant)[0] if gains else None
+    main, details = exposure.tags()
+    software = main.pop(305) + (f" ({sensor.platform})" if sensor.platform else "")
+    tags: list[Tag] = [
+        *(_tag(code, value) for code, value in (main | details).items()),
+        (274, "H", 1, 1),  # Orientation
+        (33421, "H", 2, (2, 2)),  # CFARepeatPatternDim, and CFAPattern
+        (33422, "B", 4, ["RGB".index(colour) for colour in layout.order]),
+        (50706, "B", 4, (1, 4, 0, 0)),  # DNGVersion, and DNGBackwardVersion
+        (50707, "B", 4, (1, 1, 0, 0)),
+        (50708, "s", 0, f"{exposure.make} {exposure.model}".encode()),  # UniqueCameraModel
+        (50713, "H", 2, (2, 2)),  # BlackLevelRepeatDim, BlackLevel and WhiteLevel
+        (50714, "H", 4, [round(level / scale) for level in blacks]),
+        (50717, "H", 1, int(frame.white / scale)),
+        *colour_tags(sensor),
+    ]
+    if gains:
+        tags.append(_fractions(50728, (1 / gains.red, 1, 1 / gains.blue), "2I"))  # AsShotNeutral
+    if (shading := frame.shading(sensor, frame.temperature_k or temperature_k)).size > 3:
+        opcodes = gain_opcodes(shading, (height, width), layout.order)
+        tags.append((51009, 7, len(opcodes), opcodes))  # type: ignore[arg-type]
+    data = io.BytesIO()
+    tifffile.imwrite(
+        data,
+        frame.unpacked(),
+        photometric="cfa",
+        byteorder="<",
+        rowsperstrip=height,
+        subfiletype=0,
+        description=balance_in_words(gains, temperature_k) or None,
+        software=software,
+        metadata=None,
+        extratags=[(*tag, True) for tag in tags],
+    )
+    return data.getvalue()
+
+
+def colour_tags(sensor: Sensor) -> list[Tag]:
+    """CalibrationIlluminant, ColorMatrix and ForwardMatrix, under two lights. They don't vary from shot to shot."""
+    tags: list[Tag] = []
+    for n, light in enumerate(_LIGHTS):
+        matrix = sensor.colour_matrix(ILLUMINANT_K[light])
+        tags += [
+            (50778 + n, "H", 1, light),
+            _fractions(50721 + n, matrix / (matrix @ SRGB_TO_D50.sum(axis=1)).max()),
+            _fractions(50964 + n, SRGB_TO_D50 @ sensor.to_srgb(ILLUMINANT_K[light])),
+        ]
+    return tags
+
+
+def _fractions(code: int, values: ArrayLike, kind: str = "2i") -> Tag:
+    return code, kind, np.size(values), [part for v in np.ravel(values) for part in (round(v * 10**6), 10**6)]
+
+
+def _tag(code: int, value: Any) -> Tag:
+    if isinstance(value, str):
+        return code, "s", 0, value.encode()
+    return (
+        (code, "H", 1, value)
+        if isinstance(value, int)
+        else (code, "2I", 1, (value.numerator, value.denominator))
+    )
