@@ -256,11 +256,11 @@ class Controller:
                 State.HOLDING,
                 "a plain subject hides much of the scene, so the light is as before it came",
             )
+        elif seen.infrared:
+            state, reason = State.SETTLED, "infrared light: showing grey"
         else:
-            state, reason = (
-                State.SETTLED,
-                "infrared light: showing grey" if seen.infrared else "balanced for the light",
-            )
+            state, other = State.SETTLED, seen.estimate.other_light_note
+            reason = f"balanced for the main light; {other}" if other else "balanced for the light"
         self.status = Status(
             self._gains,
             state,

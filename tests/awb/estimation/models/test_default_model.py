@@ -119,6 +119,14 @@ def test_a_window_is_reported_and_does_not_take_over():
     assert 0.08 < both.other_light.share < 0.35
 
 
+@pytest.mark.parametrize("window", [False, True])
+def test_the_status_tells_of_a_second_light(window):
+    controller, cells = awb.Controller(awb.Estimator(PI)), lamplit(window)
+    status = [controller.update(cells, frame / 30) for frame in range(30)][-1]
+    assert status.state == "settled"
+    assert ("another light" in status.reason) == window
+
+
 def test_threads_that_share_a_model_get_their_own_answers():
     model, pictures = load_predictor(DEFAULT_MODEL), [lamplit(), lamplit(True), documented_picture()] * 100
     with ThreadPoolExecutor(4) as pool:
