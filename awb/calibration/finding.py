@@ -45,7 +45,8 @@ def detector_library() -> Any:
         return import_module("cv2.mcc") and import_module("cv2")
     except ImportError:
         raise InputError(
-            "finding a chart needs OpenCV's contributed modules: in the pi-awb folder, run pip install '.[chart]'"
+            "finding a chart needs OpenCV's contributed modules: on a Pi, run sudo apt install python3-opencv; "
+            "elsewhere, in the pi-awb folder, run pip install '.[chart]'"
         ) from None
 
 
