@@ -66,7 +66,12 @@ class VideoSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
 class TimelapseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     folder: Text
     interval_s: Annotated[float, Meta(ge=0.1, le=31 * 86400)] = 60.0
-    format: Literal["jpg", "png"] = "jpg"
+    format: Literal["jpg", "png", "dng"] = "jpg"
+    raw: bool = False  # a DNG beside each picture
+
+    @property
+    def suffixes(self) -> list[str]:
+        return list(dict.fromkeys([f".{self.format}", *[".dng"] * self.raw]))
 
 
 class MqttSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from firmware_bridge.files.images import ReadOptions
 
 
-def open_camera(settings: CameraSettings, read_options: ReadOptions | None = None) -> OwnedCamera:
+def open_camera(
+    settings: CameraSettings, read_options: ReadOptions | None = None, *, is_brief: bool = False
+) -> OwnedCamera:
     """The camera, ready to start. `read_options` describe replayed files that don't describe themselves."""
     source = str(settings.source).strip()
     if settings.streamer or "://" in source:
@@ -26,7 +28,7 @@ def open_camera(settings: CameraSettings, read_options: ReadOptions | None = Non
                 f"picamera2 can't be imported ({error}): on a Pi, install python3-picamera2 with apt and "
                 "use a venv with --system-site-packages; elsewhere, use --camera sim"
             ) from error
-        return PiCamera(int(source), settings)
+        return PiCamera(int(source), settings, is_brief=is_brief)
 
     from firmware_bridge.sensor import Sensor
 

@@ -51,13 +51,13 @@ class KeptTunings:
 
 
 def with_kept_tuning(
-    camera: OwnedCamera, settings: CameraSettings, read_options: ReadOptions | None
+    camera: OwnedCamera, settings: CameraSettings, read_options: ReadOptions | None, *, is_brief: bool = False
 ) -> tuple[OwnedCamera, KeptTunings]:
     """Only an open camera says which it is, and libcamera takes a tuning only while opening: so it is opened again."""
     if (kept := KeptTunings(camera, settings)).newest and not settings.streamer:
         camera.close()
         try:
-            camera = open_camera(replace(settings, tuning=str(kept.newest)), read_options)
+            camera = open_camera(replace(settings, tuning=str(kept.newest)), read_options, is_brief=is_brief)
         except (AwbError, OSError) as error:
             camera = open_camera(settings, read_options)
             logging.getLogger("awb").warning("going without the kept calibration: %s", describe(error))

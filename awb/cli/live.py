@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from awb.calibration.kept import with_kept_tuning
 from awb.cli import options
-from awb.config import Config, default_config
+from awb.config import Config, camera_key, default_config
 from firmware_bridge.errors import InputError
 from firmware_bridge.opening import open_camera
 
@@ -54,6 +54,8 @@ def camera_config(args: argparse.Namespace) -> Config:
         config = replace(
             config, camera=replace(config.camera, controls=config.camera.controls | dict(controls))
         )
+        if camera_key(config.camera.source).isdecimal():  # so that they lie over a profile's too
+            config = config.overridden({"controls": dict(controls)})
     return config
 
 
@@ -101,7 +103,8 @@ def replay_options(args: argparse.Namespace) -> ReadOptions | None:
 def open_for_a_moment(args: argparse.Namespace, config: Config) -> OwnedCamera:
     """A replay repeats, or it could end before any gains had reached its pictures."""
     settings, read_options = replace(config.camera, loop=True), replay_options(args)
-    return with_kept_tuning(open_camera(settings, read_options), settings, read_options)[0]
+    camera = open_camera(settings, read_options, is_brief=True)
+    return with_kept_tuning(camera, settings, read_options, is_brief=True)[0]
 
 
 @contextmanager

@@ -38,6 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--timelapse", dest="folder", metavar="FOLDER", help="save a picture at each interval")
     group.add_argument("--interval-s", type=float, metavar="S", help="of the timelapse (default: 60)")
     group.add_argument(
+        "--timelapse-format", choices=("jpg", "png", "dng"), type=str.lower, help="default: jpg"
+    )
+    group.add_argument("--raw", action="store_true", default=None, help="save a DNG beside each picture")
+    group.add_argument(
         "--full-size", action="store_true", help="the sensor's full resolution, for a timelapse"
     )
     for add in (options.add_camera, live.add_controls, options.add_sensor, options.add_modes):
@@ -68,10 +72,13 @@ def run(args: argparse.Namespace) -> None:
 
 def _with_outputs(config: Config, args: argparse.Namespace) -> Config:
     timelapse = (asdict(config.timelapse) if config.timelapse else {}) | options.given(
-        args, ("folder", "interval_s")
+        args, ("folder", "interval_s", "raw")
     )
+    timelapse |= {"format": args.timelapse_format} if args.timelapse_format else {}
     if timelapse and "folder" not in timelapse:
-        raise InputError("--interval-s goes with --timelapse FOLDER: give both")
+        raise InputError(
+            "--interval-s, --timelapse-format and --raw go with --timelapse FOLDER: give that too"
+        )
     return replace(
         config,
         camera=replace(config.camera, still=config.camera.still or args.full_size),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from awb.cli import options, status
+from awb.cli import live, options, status
 from awb.control.settings import Settings
 from firmware_bridge.errors import InputError
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     either.add_argument("--lock", action="store_true", help="keep the present gains")
     either.add_argument("--unlock", action="store_true", help="end your lock, fixed light or chosen profile")
     parser.add_argument("--reset", action="store_true", help="forget every change, masks and warmth too")
+    live.add_controls(parser)
     options.add_modes(parser)
     options.add_metering(parser)
 
@@ -23,6 +24,7 @@ def run(args: argparse.Namespace) -> None:
     from awb.service.web.client import Client
 
     changes = options.given(args, Settings.__struct_fields__)
+    changes |= {"controls": dict(args.control)} if args.control else {}
     if not (changes or args.lock or args.unlock or args.reset or args.profile):
         raise InputError("there is nothing to set: give --lock, --unlock, --profile NAME or a setting")
     entry, *others = status.services(args.camera)

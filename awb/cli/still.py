@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from awb.service.web.client import Client
     from firmware_bridge.cameras.interface import OwnedCamera
 
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp")
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".dng", ".tif", ".tiff")
 _JUDGING_S = 1.0
 _NOT_FOR_A_SERVICE = (*live.FIXED_AT_START, "control", "profile", *Settings.__struct_fields__)
 
@@ -37,6 +37,7 @@ class Taken(NamedTuple):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("output", type=_picture_path, metavar="OUT", help=f"ends in {', '.join(_SUFFIXES)}")
+    parser.add_argument("--raw", action="store_true", help="save a DNG beside it")
     parser.add_argument(
         "--timeout",
         type=live.seconds,
@@ -51,7 +52,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from firmware_bridge.cameras.stills import check_available
+
     config = live.camera_config(args)
+    has_twin = args.raw and args.output.suffix.lower() != ".dng"
+    args.paths = [args.output, *[args.output.with_suffix(".dng")] * has_twin]
+    check_available([path.suffix for path in args.paths], config.camera.streamer)
     client = live.service_of(config)
     args.timeout = Pulse(config.camera).settle_s if args.timeout is None else args.timeout
     if client:
@@ -72,15 +78,19 @@ def _through_service(args: argparse.Namespace, client: Client) -> Taken:
         if time.monotonic() >= deadline_s:
             break
         time.sleep(0.1)
-    data, gains = client.snapshot(args.output.suffix[1:])
-    write_atomically(args.output, data)
+    for path in reversed(args.paths):
+        data, gains = client.snapshot(path.suffix[1:])
+        write_atomically(path, data)
     return Taken(gains, status)
 
 
 def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
     from awb.live.waiting import wait_until_ready
-    from firmware_bridge.frames.rendering import save_picture
+    from firmware_bridge.cameras.stills import parts_for, still_bytes
 
+    wanted = parts_for(path.suffix for path in args.paths)
+    if args.output.suffix.lower() in (".jpg", ".jpeg"):  # straight from the camera's buffer, with no copy
+        wanted = wanted - {"pixels"} | {"jpeg"}
     config = replace(config, camera=replace(config.camera, still=True))
     with ExitStack() as parts:
         camera = parts.enter_context(closing(live.open_for_a_moment(args, config)))
@@ -88,12 +98,14 @@ def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
             parts.enter_context(balance)
         camera.start()
         wait_until_ready(camera, balance.statuses if balance else None, args.timeout)
-        picture = camera.take_picture(Pulse(config.camera).patience_s + args.timeout)
+        pulse = balance.pulse if balance else Pulse(config.camera)
+        picture = camera.take_picture(pulse.patience_s + args.timeout, wanted)
         # After a long exposure, this frame's estimate is all that the next run will have to go on.
         status = (
             balance.statuses.wait_for(lambda s: s.state != State.STARTING, _JUDGING_S) if balance else None
         )
-    save_picture(picture.pixels, args.output)  # once the camera's buffers are free
+    for path in args.paths:  # once the camera's buffers are free
+        write_atomically(path, still_bytes(picture, camera.sensor, path.suffix))
     return Taken(picture.gains, status)
 
 

@@ -66,7 +66,8 @@ class Layers(msgspec.Struct, frozen=True):
             ended = _ended_by(layer, owners)
             owners = {key: owner for key, owner in owners.items() if key not in ended}
             owners |= dict.fromkeys(layer.settings, layer)
-        settings = Settings(**{key: owner.settings[key] for key, owner in owners.items()})
+        values = {key: owner.settings[key] for key, owner in owners.items()}
+        settings = Settings(**values | _controls(*(layer.settings for layer in asdict(self).values())))
         if self.hold.source:
             source, layer = self.hold.source, self.hold
         elif fixed := next((key for key in FIXED_LIGHTS if getattr(settings, key)), None):
@@ -80,14 +81,16 @@ class Layers(msgspec.Struct, frozen=True):
                 Source.TRACKER,
                 self.awb_mode if self.awb_mode.settings else owners.get("mode", Layer(Origin.DEFAULTS)),
             )
-        counts = not self.profile.settings or self.profile.origin in [
-            owner.origin for owner in owners.values()
-        ]
+        origins = [owner.origin for owner in owners.values()]
+        counts = (
+            not self.profile.settings or "controls" in self.profile.settings or self.profile.origin in origins
+        )
         return Decision(settings, source, layer, self.profile.name if counts else None)
 
     def changed(self, values: Mapping[str, Any]) -> Layers:
         """The user's newest word. A mode, or a way to give the light, ends their hold; other settings leave it."""
         changes = checked_changes(values)
+        changes |= _controls(self.user.settings, changes) if changes.get("controls") else {}
         if "tint" in changes and not changes.keys() & FIXED_LIGHTS:
             changes["temperature_k"] = self.decide().settings.temperature_k
         said, mode = Layer(Origin.USER, changes), changes.get("mode")
@@ -126,6 +129,12 @@ class Layers(msgspec.Struct, frozen=True):
         """The layer that asked for a lock keeps its gains, so they return when a higher one lets go."""
         (name,) = (name for name, own in asdict(self).items() if own is layer)
         return replace(self, **{name: replace(layer, gains=gains)})
+
+
+def _controls(*layers: Changes) -> Changes:
+    """Camera controls merge one by one."""
+    merged = {name: value for layer in layers for name, value in layer.get("controls", {}).items()}
+    return {"controls": merged} if merged else {}
 
 
 def _ended_by(layer: Layer, owners: Mapping[str, Layer]) -> Collection[str]:

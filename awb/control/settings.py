@@ -58,6 +58,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True, fo
     mask: Annotated[tuple[Region, ...], Meta(max_length=64)] = ()
     grey: Grey | None = None
 
+    # libcamera's, such as ExposureTime, over the camera's own.
+    controls: dict[str, bool | int | float | tuple[int | float, ...]] = {}
+
     def __post_init__(self) -> None:
         sources = [name for name in (*FIXED_LIGHTS, "grey") if getattr(self, name) is not None]
         if len(sources) > 1:

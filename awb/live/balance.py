@@ -182,6 +182,10 @@ class Balance(Loop):
             while not self._requests.empty():
                 self._requests.get().put(copy)
 
+    def _deliver(self) -> None:
+        self.pulse.allow_for(self.settings.controls)
+        super()._deliver()
+
     def _check_saved_gains(self) -> None:
         """They turned off the stock white balance, which would have been right by the first picture."""
         if self._has_started_from_memory:

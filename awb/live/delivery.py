@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from typing import Any
+
 from firmware_bridge.cameras.interface import Camera
 from firmware_bridge.colour import Gains
 
@@ -17,6 +20,7 @@ class Delivery:
         self._camera, self._slack = camera, _SLACK * is_costly
         self._wanted: Gains | None = None
         self._applied: Gains | None = None
+        self.controls: Mapping[str, Any] = {}
         self._since_sent = self._since_close = 0
 
     @property
@@ -46,9 +50,14 @@ class Delivery:
             self._wanted = gains
             self._send()
 
+    def want_controls(self, controls: Mapping[str, Any]) -> None:
+        if controls != self.controls:
+            self._camera.set_controls(controls)
+            self.controls = controls
+
     def start_again(self, camera: Camera) -> None:
         """The camera has forgotten what it was sent."""
-        self._camera, self._wanted, self._applied = camera, None, None
+        self._camera, self._wanted, self._applied, self.controls = camera, None, None, {}
 
     def observe(self, applied: Gains | None) -> None:
         """Call for every frame, with the gains in its metadata."""

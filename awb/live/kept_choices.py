@@ -82,4 +82,7 @@ class ChoiceKeeper:
 
 def _differences(new: Mapping[str, Any], old: Mapping[str, Any], *, removed: bool = True) -> Changes:
     gone = dict.fromkeys(old.keys() - new.keys()) if removed else {}
-    return gone | {key: value for key, value in new.items() if (key, value) not in old.items()}
+    news = {key: value for key, value in new.items() if (key, value) not in old.items()}
+    if "controls" in news:
+        news["controls"] = _differences(new["controls"], old.get("controls", {}), removed=False)
+    return gone | news

@@ -59,7 +59,12 @@ class Loop(Steering):
         controller = _controller_for(camera, config)
         self._keeper = StateKeeper(camera.identity, controller, config.model, remember)
         super().__init__(
-            camera.identity, config, controller, night=self._keeper.night, keep_choices=keep_choices
+            camera.identity,
+            config,
+            controller,
+            night=self._keeper.night,
+            keep_choices=keep_choices,
+            check_controls=lambda controls: self.camera.check_controls(controls),
         )
         self.thumbnail: Thumbnail | None = None  # of the latest frame, before any gains
         self._stepping = threading.RLock()  # over the tracker
@@ -127,7 +132,9 @@ class Loop(Steering):
                 if metered and frame.metering == self.settings.metering:
                     sighting = controller.observe(metered, capture.time_s, capture.lux)
                 self.thumbnail, self._brightness = whole.cells, round(whole.brightness, 3)
-                self._switcher.watch(whole.cells, capture, (sighting or controller.sighting).infrared)
+                self._switcher.watch(
+                    whole.cells, capture, (sighting or controller.sighting).infrared, whole.brightness
+                )
                 self._keeper.night = self._switcher.night
             with self._lock:
                 before, self._fault = controller.layers, None
@@ -168,6 +175,7 @@ class Loop(Steering):
                 self._controller.basis = Basis.NOTHING
                 self.camera.leave()
                 self.camera.watch(self)
+                self._delivery.start_again(self.camera)
 
     @property
     def _has_stopped(self) -> bool:
@@ -182,6 +190,7 @@ class Loop(Steering):
         controller = self._controller
         ours = controller.basis is not Basis.NOTHING and controller.decision.source is not Source.APPLICATION
         is_early = controller.basis is Basis.MEMORY and self._is_running and self.thumbnail is None
+        self._delivery.want_controls(self.settings.controls)
         self._delivery.want(controller.status.gains if ours and not is_early else None, controller.is_held)
 
     def _publish(self) -> None:

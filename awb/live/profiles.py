@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -59,8 +59,13 @@ class Profiles:
     """
 
     def __init__(
-        self, camera: CameraIdentity, sensor: Sensor, configured: Mapping[str, Changes] | None = None
+        self,
+        camera: CameraIdentity,
+        sensor: Sensor,
+        configured: Mapping[str, Changes] | None = None,
+        check_controls: Callable[[Mapping[str, Any]], None] = lambda controls: None,
     ) -> None:
+        self._check_controls = check_controls
         self._camera, self.sensor = camera, sensor
         self._configured = {
             name_key(name): Profile(name, value) for name, value in (configured or {}).items()
@@ -74,6 +79,7 @@ class Profiles:
         """Refuses one that this camera can't use."""
         profile = self._configured.get(name_key(name)) or self._carried_here(self._find(name)[1])
         try:
+            self._check_controls(profile.settings.controls)
             profile.settings.fixed_gains(self.sensor)
         except InputError as error:
             raise InputError(f"profile {profile.name!r} can't be used: {error}") from None
@@ -101,6 +107,7 @@ class Profiles:
         """Returns the name, tidied, and whether it was in use. If so, `restore_profile` brings the old one back."""
         name, settings, light = checked_name(name, "profile"), convert(settings, Settings), None
         self._refuse_configured(name)
+        self._check_controls(settings.controls)
         settings.fixed_gains(self.sensor)
         try:
             _, former = self._find(name)

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
 
 from firmware_bridge.cameras.settings import CameraSettings
 
@@ -18,8 +22,17 @@ class Pulse:
     def __init__(self, settings: CameraSettings) -> None:
         self.glance_s = STALL_S / 4  # how often to ask
         self.settle_s = 4 * SETTLE_S if settings.streamer else SETTLE_S  # its pictures show new gains late
-        self._asked_s, self._seen_s = frame_time_s(settings), 0.0
+        self._settings, self._asked_s, self._seen_s = settings, frame_time_s(settings), 0.0
+        self._controls: Mapping[str, Any] = {}
         self.expect_first_frame()
+
+    def allow_for(self, controls: Mapping[str, Any]) -> None:
+        """Those that lie over the settings' own. Frames of the former length may still be on their way."""
+        if controls != self._controls:
+            self._controls, self._seen_s = controls, max(self._seen_s, self._asked_s)
+            self._asked_s = frame_time_s(
+                replace(self._settings, controls=self._settings.controls | dict(controls))
+            )
 
     def expect_first_frame(self) -> None:
         self._heard_s, self.has_frames = time.monotonic(), False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -37,15 +37,18 @@ class Steering(ABC):
         *,
         night: bool,
         keep_choices: bool,
+        check_controls: Callable[[Mapping[str, Any]], None],
     ) -> None:
+        self._check_controls = check_controls
         self.config, self.sensor = config, controller.estimator.sensor
-        self.profiles = Profiles(camera, self.sensor, config.profiles)
+        self.profiles = Profiles(camera, self.sensor, config.profiles, check_controls)
         self._controller, self._kind = controller, camera.kind
         self._lock, self._warn = threading.RLock(), LogOnce()
         self._switcher = Switcher(camera, self.profiles, config, night)
         self.scenes = self._switcher.scenes
         self._choices = ChoiceKeeper(camera, self.sensor, config) if keep_choices else None
         controller.apply(self._first_layers())
+        check_controls(controller.settings.controls)
         self._options_hold = replace(controller.layers.hold, gains=None)
         if self._choices:
             self._restore(self._choices)
@@ -74,7 +77,8 @@ class Steering(ABC):
     def configure(self, **changes: Any) -> Status:
         """Change some Settings, such as `preset="cloudy"` or `region=(0, 0.5, 1, 0.5)`."""
         with self._commanding() as layers:
-            self._controller.apply(layers.changed(changes))
+            self._check_controls((layers := layers.changed(changes)).user.settings.get("controls", {}))
+            self._controller.apply(layers)
         return self.status
 
     def lock(self) -> Status:
@@ -164,6 +168,7 @@ class Steering(ABC):
         user = replace(layers.user, settings=kept.settings | layers.user.settings)
         layers = replace(layers, user=user, hold=layers.hold if kept.hold == NO_HOLD else kept.hold)
         try:
+            self._check_controls(user.settings.get("controls", {}))
             self._controller.apply(layers.with_profile(self._switcher.layer()))
         except InputError as error:
             self._warn(f"starting without the changes that were made before: {error}")

@@ -26,6 +26,7 @@ class Switcher:
         self._profiles, self._config, self._warn = profiles, config, LogOnce()
         self._handover = Handover(config.day_night, night) if config.day_night else None
         self._stamp, self._stamped_s = profiles.stamp(), 0.0
+        self._exposes = False  # whether day or night has camera controls
         self._known: tuple[object, Layer] | None = None
         for name in config.named_profiles.values():
             self._find(
@@ -45,10 +46,12 @@ class Switcher:
         self._watcher.reset()
         self._known = None
 
-    def watch(self, thumbnail: Thumbnail, capture: Capture, infrared: bool) -> None:
+    def watch(self, thumbnail: Thumbnail, capture: Capture, infrared: bool, brightness: float) -> None:
         """Call for every frame. A damaged file of scenes is logged, and changes nothing."""
         if self._handover:
-            self._handover.update(capture.time_s, capture.lux, infrared)
+            self._handover.update(
+                capture.time_s, capture.lux, infrared, brightness if self._exposes else None
+            )
         if abs(capture.time_s - self._stamped_s) >= _REREAD_S:
             self._stamp, self._stamped_s = self._profiles.stamp(), capture.time_s
         try:
@@ -72,7 +75,9 @@ class Switcher:
             found = {
                 n: self._find(n) for n in dict.fromkeys([name, *self._config.named_profiles.values()]) if n
             }
-            profile = found.get(name or "")
+            profile, rule = found.get(name or ""), self._config.day_night
+            pair = [found.get(each or "") for each in ((rule.day, rule.night) if rule else ())]
+            self._exposes = any(each.changes.get("controls") for each in pair if each)
             self.problems += [profile.mismatch] if profile and profile.mismatch else []
             self._known = (
                 key,

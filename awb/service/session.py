@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, closing, nullcontext
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,7 @@ from awb.calibration.kept import with_kept_tuning
 from awb.config import Config
 from awb.control.status import State
 from awb.live.balance import Balance
-from firmware_bridge.cameras.interface import OwnedCamera, Picture
+from firmware_bridge.cameras.interface import PIXELS, OwnedCamera, Part, Picture
 from firmware_bridge.errors import AwbError, CameraError
 from firmware_bridge.opening import open_camera
 from firmware_bridge.support.command import describe
@@ -72,10 +72,10 @@ class Session:
         """It grows while the camera stays silent, in case a tuning file allows very long exposures."""
         return self.balance.pulse.patience_s * 2.0 ** min(self._silent_starts, 4)
 
-    def take_picture(self) -> Picture:
+    def take_picture(self, parts: Collection[Part] = PIXELS) -> Picture:
         with self._overseeing if not self._fault else nullcontext():
             self._check_open()
-        return self.camera.take_picture(self.patience_s)
+        return self.camera.take_picture(self.patience_s, parts)
 
     def reopen(self) -> None:
         """With the newest of `kept_tunings`. If that fails, `check` goes on trying."""

@@ -20,8 +20,8 @@ from awb.config import TimelapseSettings
 from awb.live.waiting import wait_until_ready
 from awb.service.session import Session
 from awb.stored.records import LogOnce
+from firmware_bridge.cameras.stills import check_available, parts_for, still_bytes
 from firmware_bridge.errors import AwbError, CameraError
-from firmware_bridge.frames.rendering import encode_picture
 from firmware_bridge.support.storage import write_atomically
 
 MAX_WAITING_BYTES = 16 << 20
@@ -39,6 +39,7 @@ class TakenPicture:
     taken: datetime
     data: bytes
     row: str  # from the third column on
+    dng: bytes = b""  # to go beside it
 
 
 class Album:
@@ -62,7 +63,7 @@ class Album:
 
     def add(self, shot: TakenPicture) -> None:
         self.flush()
-        if sum(len(waiting.data) for waiting in self.waiting) < MAX_WAITING_BYTES:
+        if sum(len(waiting.data) + len(waiting.dng) for waiting in self.waiting) < MAX_WAITING_BYTES:
             self.waiting.append(shot)
         else:
             self.skipped += 1
@@ -91,9 +92,15 @@ class Album:
         def named(number: int) -> Path:
             return self._folder / f"{self._camera}_{number:06d}_{shot.taken:%Y%m%d-%H%M%S}{self._suffix}"
 
-        while os.path.lexists(path := named(self._number + 1)):
+        while os.path.lexists(path := named(self._number + 1)) or os.path.lexists(path.with_suffix(".dng")):
             self._number += 1
         write_atomically(path, shot.data)
+        try:
+            if shot.dng:
+                write_atomically(path.with_suffix(".dng"), shot.dng)
+        except OSError:
+            path.unlink()  # the pair waits together
+            raise
         self._number, self.saved = self._number + 1, self.saved + 1
         if len(self._rows) < MAX_WAITING_ROWS:
             self._rows.append(f"{path.name},{shot.taken.isoformat(timespec='milliseconds')},{shot.row}\n")
@@ -135,6 +142,7 @@ class Timelapse:
     """Starts at once, on a thread of its own."""
 
     def __init__(self, session: Session, settings: TimelapseSettings, camera: str) -> None:
+        check_available(settings.suffixes, session.config.camera.streamer)
         self._session, self.settings = session, settings
         self.album = Album(Path(settings.folder).expanduser(), camera, f".{settings.format}")
         self._closed, self._saving = threading.Event(), threading.Lock()
@@ -177,15 +185,16 @@ class Timelapse:
                     self.album.flush()
 
     def _shoot(self) -> None:
-        picture = self._session.take_picture()
+        picture = self._session.take_picture(parts_for(self.settings.suffixes))
         taken, balance = datetime.now().astimezone(), self._session.balance
         status = balance.status
         red, blue = gains = picture.gains or status.gains
         kelvin, tint = balance.sensor.temperature_and_tint(gains.illuminant)
         light = "," if kelvin is None else f"{kelvin:.0f},{tint:.4f}"
         row = f"{red:.4f},{blue:.4f},{light},{status.estimate.confidence:.2f},{status.state}"
+        data, *dng = (
+            still_bytes(picture, self._session.camera.sensor, each) for each in self.settings.suffixes
+        )
         with self._saving:
             if not self._closed.is_set():
-                self.album.add(
-                    TakenPicture(taken, encode_picture(picture.pixels, f".{self.settings.format}"), row)
-                )
+                self.album.add(TakenPicture(taken, data, row, *dng))

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from datetime import datetime
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firmware_bridge.colour import Gains
+from firmware_bridge.files.exif import Exposure
 from firmware_bridge.frames.finished import FinishedFrame
 from firmware_bridge.frames.interface import Frame
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.video.outputs import Output
+
+Part = Literal["pixels", "jpeg", "raw"]  # of a Picture
+PIXELS: tuple[Part, ...] = ("pixels",)
+UNKNOWN_EXPOSURE = Exposure()
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,9 @@ class Picture:
 
     pixels: NDArray[np.uint8]  # (height, width, 3) sRGB
     gains: Gains | None
+    exposure: Exposure = UNKNOWN_EXPOSURE
+    raw: RawFrame | None = None  # of the same frame, in a buffer of its own
+    jpeg: bytes | None = None  # without EXIF
 
 
 class Listener(Protocol):
@@ -70,6 +79,12 @@ class Listener(Protocol):
 
     def on_awb_mode(self, kelvin_range: tuple[float, float] | None) -> None:
         """The application chose one of libcamera's presets, which allows these lights; or None, for Auto."""
+
+
+def exposed_now(sensor: str, duration_s: float | None = None, gain: float | None = None) -> Exposure:
+    return Exposure(
+        datetime.now().astimezone(), duration_s, gain and 100 * gain, None, "Raspberry Pi", sensor
+    )
 
 
 class Camera(Protocol):
@@ -91,6 +106,12 @@ class Camera(Protocol):
     def set_gains(self, gains: Gains) -> None:
         """Ask for gains, from any thread. They arrive some frames later, or now and then not at all."""
 
+    def check_controls(self, controls: Mapping[str, Any]) -> None:
+        """Raises InputError unless `set_controls` can take these."""
+
+    def set_controls(self, controls: Mapping[str, Any]) -> None:
+        """Lay libcamera's controls over the owner's own, and undo those of the last call."""
+
     def leave(self, *, restore_stock_awb: bool = True) -> None:
         """Stop sending frames. Safe to call twice, and on a camera that is closed."""
 
@@ -107,8 +128,11 @@ class OwnedCamera(Camera, Protocol):
 
     def start(self) -> None: ...
 
-    def take_picture(self, timeout_s: float) -> Picture:
-        """The next frame. Raises CameraError if none comes in time."""
+    def take_picture(self, timeout_s: float, parts: Collection[Part] = PIXELS) -> Picture:
+        """The next frame, with those `parts` that the camera has; it may give pixels in place of a JPEG.
+
+        Raises CameraError if none comes in time.
+        """
 
     @property
     def exposure_settled(self) -> bool:

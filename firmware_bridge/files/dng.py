@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import struct
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -13,10 +14,13 @@ import numpy as np
 
 from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.errors import InputError
+from firmware_bridge.region import Region
+from firmware_bridge.sensor.shading import Framing
 
 # The kelvin of each CalibrationIlluminant.
 ILLUMINANT_K = {3: 2850, 17: 2850, 24: 3200, 2: 4150, 14: 4150, 23: 5000, 11: 7500, 22: 7500}
 ILLUMINANT_K |= dict.fromkeys((1, 4, 9, 18, 20), 5500) | dict.fromkeys((10, 19, 21), 6500)
+PRIVATE_MARK, PRIVATE = b"pi-awb\0", struct.Struct("<4d2?")  # then the sensor's area, and both flips
 _CFA, _LINEAR_RAW = 32803, 34892  # as a PhotometricInterpretation
 _OPCODE_LISTS = (51009, 51022)
 
@@ -41,6 +45,7 @@ class Tags:
     calibrations: tuple[tuple[float, Floats], ...] = ()  # each such matrix, with its kelvin
     baseline_ev: float = 0.0  # that editors add
     platform: str | None = None  # the ISP, which only our own files name
+    framing: Framing | None = None  # likewise
     time_s: float | None = None
     as_shot: Gains | None = None
     plain: PlainPixels | None = None
@@ -95,7 +100,7 @@ def _plain_pixels(page: Any) -> PlainPixels | None:
 
 _WANTED = (
     *("Make", "Model", "Software", "DateTime", "ExifTag", "AsShotNeutral", "AnalogBalance"),
-    *("DateTimeOriginal", "BaselineExposure"),
+    *("DateTimeOriginal", "BaselineExposure", "DNGPrivateData"),
     *(f"{name}{n}" for name in ("ColorMatrix", "CameraCalibration", "CalibrationIlluminant") for n in (1, 2)),
 )
 
@@ -117,6 +122,10 @@ def _interpret(tags: dict[str, Any]) -> Tags:
             (tags["ExifTag"] or {}).get("DateTimeOriginal") or tags["DateTimeOriginal"] or tags["DateTime"]
         )
         time_s = datetime.strptime(stamp, "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
+    framing, private = None, tags["DNGPrivateData"]
+    if isinstance(private, bytes) and private.startswith(PRIVATE_MARK):
+        *area, hflip, vflip = PRIVATE.unpack_from(private, len(PRIVATE_MARK))
+        framing = Framing(Region.checked(area), hflip=hflip, vflip=vflip)
     maker = f"{tags['Make']} {tags['Software']}".lower()
     return Tags(
         model=" ".join(str(tags["Model"] or "camera").split()),
@@ -125,6 +134,7 @@ def _interpret(tags: dict[str, Any]) -> Tags:
         calibrations=tuple(matrices.items()),
         baseline_ev=float(np.nan_to_num(rationals("BaselineExposure", [0])[0], posinf=0, neginf=0)),
         platform=next((name for name in ("pisp", "vc4") if f"pi-awb ({name})" in maker), None),
+        framing=framing,
         time_s=time_s,
         as_shot=Gains.checked(neutral[1] / neutral[::2]) if len(neutral) == 3 and neutral.min() > 0 else None,
     )

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firmware_bridge.colour import Gains
-from firmware_bridge.files.dng import ILLUMINANT_K
-from firmware_bridge.files.exif import Exposure, balance_in_words
+from firmware_bridge.files.dng import ILLUMINANT_K, PRIVATE, PRIVATE_MARK
+from firmware_bridge.files.exif import SOFTWARE, Exposure, balance_in_words
 from firmware_bridge.files.gain_maps import gain_opcodes
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
@@ -29,10 +29,9 @@ def dng_bytes(frame: RawFrame, sensor: Sensor, gains: Gains | None, exposure: Ex
     scale, blacks = 2 ** (16 - layout.bits), np.empty(4)
     blacks[list(layout.sites)] = frame.black_levels or sensor.black_levels
     temperature_k = sensor.temperature_and_tint(gains.illuminant)[0] if gains else None
-    main, details = exposure.tags()
-    software = main.pop(305) + (f" ({sensor.platform})" if sensor.platform else "")
+    private = PRIVATE_MARK + PRIVATE.pack(*frame.sensor_area, frame.hflip, frame.vflip)
     tags: list[Tag] = [
-        *(_tag(code, value) for code, value in (main | details).items()),
+        *exposure_tags(exposure),
         (274, "H", 1, 1),  # Orientation
         (33421, "H", 2, (2, 2)),  # CFARepeatPatternDim, and CFAPattern
         (33422, "B", 4, ["RGB".index(colour) for colour in layout.order]),
@@ -42,6 +41,7 @@ def dng_bytes(frame: RawFrame, sensor: Sensor, gains: Gains | None, exposure: Ex
         (50713, "H", 2, (2, 2)),  # BlackLevelRepeatDim, BlackLevel and WhiteLevel
         (50714, "H", 4, [round(level / scale) for level in blacks]),
         (50717, "H", 1, int(frame.white / scale)),
+        (50740, "B", len(private), private),  # DNGPrivateData
         *colour_tags(sensor),
     ]
     if gains:
@@ -58,11 +58,17 @@ def dng_bytes(frame: RawFrame, sensor: Sensor, gains: Gains | None, exposure: Ex
         rowsperstrip=height,
         subfiletype=0,
         description=balance_in_words(gains, temperature_k) or None,
-        software=software,
+        software=f"{SOFTWARE} ({sensor.platform})" if sensor.platform else SOFTWARE,
         metadata=None,
         extratags=[(*tag, True) for tag in tags],
     )
     return data.getvalue()
+
+
+def exposure_tags(exposure: Exposure) -> list[Tag]:
+    """For a TIFF's main directory, as TIFF/EP has them. tifffile writes Software itself."""
+    main, details = exposure.tags()
+    return [_tag(code, value) for code, value in (main | details).items() if value != SOFTWARE]
 
 
 def colour_tags(sensor: Sensor) -> list[Tag]:

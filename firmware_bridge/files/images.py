@@ -172,7 +172,9 @@ def _from_raw(path: Path, options: ReadOptions) -> ImageFile:
     else:
         sensor = _with_matrix(tuple(tags.xyz_to_camera.flat), tags.model)
     image: Frame = frame
-    if isinstance(frame, RawFrame) and sensor.tuning:  # a Pi's gains act on its tuning's shading alone
+    if isinstance(frame, RawFrame) and sensor.tuning and (own := tags.framing):
+        image = replace(frame, sensor_area=own.sensor_area, hflip=own.hflip, vflip=own.vflip)
+    elif isinstance(frame, RawFrame) and sensor.tuning:  # a Pi's gains act on its tuning's shading alone
         image, more = placed(frame, sensor, _module(options) or name)
         notes += more
     elif tags.gain_map is not None:

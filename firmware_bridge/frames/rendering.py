@@ -21,7 +21,7 @@ from firmware_bridge.sensor.isp import tone_curve
 from firmware_bridge.sensor.tuning import Contrast
 from firmware_bridge.support.storage import write_atomically
 
-_JPEG_QUALITY = 92
+JPEG_QUALITY = 92
 _BAND_PIXELS = 1 << 18  # converted at a time, so that a large picture needs no further copies
 
 
@@ -97,7 +97,7 @@ def encode_picture(pixels: NDArray[np.uint8], suffix: str, **metadata: bytes) ->
         )
     data = io.BytesIO()
     with within_memory("the balanced picture"):
-        fromarray(pixels).save(data, kind, quality=_JPEG_QUALITY, compress_level=1, **metadata)
+        fromarray(pixels).save(data, kind, quality=JPEG_QUALITY, compress_level=1, **metadata)
     return data.getvalue()
 
 

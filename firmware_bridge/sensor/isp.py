@@ -34,6 +34,8 @@ def tone_curve(contrast: Contrast | None) -> Floats:
     if contrast and contrast.gamma_curve:
         linear, encoded = np.reshape(contrast.gamma_curve, (-1, 2)).T / 65535
         return np.asarray(255 * np.interp(LINEAR_LEVELS, linear, encoded).clip(0, 1))
-    return 255 * np.where(
-        LINEAR_LEVELS <= 0.0031308, 12.92 * LINEAR_LEVELS, 1.055 * LINEAR_LEVELS ** (1 / 2.4) - 0.055
-    )
+    return 255 * srgb_encoded(LINEAR_LEVELS)
+
+
+def srgb_encoded(linear: Floats) -> Floats:
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -78,6 +78,8 @@ class SimulatedCamera(PlaybackCamera):
         if stalled or self._frame_luck.random() < self.faults.dropped_frames:
             return None
         view = self.world if isinstance(self.world, View) else self.world(self.time_s)
+        if stops := self.controls.get("ExposureValue"):  # its auto exposure makes up for any other control
+            view = replace(view, exposure=view.exposure * 2.0**stops)
         self.true_light = self._imager.sees(view.light)
         return Capture(self.time_s, self._imager.expose(view, self.mode), lux=view.lux)
 

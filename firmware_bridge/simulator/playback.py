@@ -7,7 +7,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -15,9 +15,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.cameras.interface import CameraIdentity, Capture, Listener, Picture
+from firmware_bridge.cameras.interface import (
+    PIXELS,
+    CameraIdentity,
+    Capture,
+    Listener,
+    Part,
+    Picture,
+    exposed_now,
+)
 from firmware_bridge.colour import Gains
-from firmware_bridge.errors import CameraError
+from firmware_bridge.errors import CameraError, InputError
+from firmware_bridge.files.exif import Exposure
 from firmware_bridge.frames.rendering import encode_picture
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.isp import MAX_GAIN, VirtualIsp
@@ -28,6 +37,7 @@ _log = logging.getLogger(__name__)
 _STOCK_AWB = Gains(0.0, 0.0)
 _MAX_VIDEO_WIDTH, _FULL_HD = 1280, 1920  # video has the size that was asked for only up to the second
 _QUEUE_FRAMES = 8
+_EXPOSURE_CONTROLS = {"ExposureTime": 2**31, "AnalogueGain": 2**16, "ExposureValue": 16}  # and their limits
 
 
 class PlaybackCamera(ABC):
@@ -48,6 +58,7 @@ class PlaybackCamera(ABC):
         self.frame_rate = frame_rate
         self.delay_frames = delay_frames  # gains set during frame N first show in frame N + this
         self.time_s = 0.0  # of the next frame
+        self.controls: dict[str, Any] = {}
         self.isp = VirtualIsp(sensor)
         self.last_capture: Capture | None = None  # the last that had a raw frame
         self._picture_size = picture_size
@@ -73,8 +84,22 @@ class PlaybackCamera(ABC):
     def set_gains(self, gains: Gains) -> None:
         self._pending.append((self._frames + self.delay_frames, Gains.checked(gains)))
 
+    def check_controls(self, controls: Mapping[str, Any]) -> None:
+        for name in controls.keys() & _EXPOSURE_CONTROLS:
+            if isinstance(controls[name], list | tuple) or not abs(controls[name]) < _EXPOSURE_CONTROLS[name]:
+                raise InputError(
+                    f"the camera control {name} can't be {controls[name]}: give one smaller number"
+                )
+
+    def set_controls(self, controls: Mapping[str, Any]) -> None:
+        self.controls = dict(controls)
+
+    def _exposure(self) -> Exposure:
+        duration_s = (self.controls.get("ExposureTime") or 1e6 / self.frame_rate) / 1e6
+        return exposed_now(self.sensor.name, duration_s, self.controls.get("AnalogueGain") or 1)
+
     def leave(self, *, restore_stock_awb: bool = True) -> None:
-        self._listener = None
+        self._listener, self.controls = None, {}
         if restore_stock_awb:
             self._pending.append((self._frames + self.delay_frames, _STOCK_AWB))
 
@@ -110,7 +135,9 @@ class PlaybackCamera(ABC):
         if not (capture and capture.raw and capture.gains):
             raise CameraError("there is no frame to show yet: start the camera first")
         size = self._picture_size or capture.raw.size
-        return Picture(self.isp.picture(capture.raw, capture.gains, size), capture.gains)
+        return Picture(
+            self.isp.picture(capture.raw, capture.gains, size), capture.gains, self._exposure(), capture.raw
+        )
 
     def start(self) -> None:
         """Deliver frames from a thread, at the frame rate."""
@@ -126,7 +153,7 @@ class PlaybackCamera(ABC):
         with self._new_frame:
             self._new_frame.notify_all()
 
-    def take_picture(self, timeout_s: float) -> Picture:
+    def take_picture(self, timeout_s: float, parts: Collection[Part] = PIXELS) -> Picture:
         """The next frame; or, once there are no more, the last."""
         with self._new_frame:
             last = self.last_capture

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from firmware_bridge.cameras.interface import CameraIdentity, Capture
 from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
+from firmware_bridge.files.exif import Exposure, read_exposure
 from firmware_bridge.files.images import ImageFile, ReadOptions, list_images, read_image
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.simulator.imager import Imager, Mode
@@ -54,6 +57,14 @@ class ReplayCamera(PlaybackCamera):
     @property
     def finished(self) -> bool:
         return not self._loop and self._played >= len(self._paths)
+
+    def check_controls(self, controls: Mapping[str, Any]) -> None:
+        if controls:
+            raise InputError(f"replayed files are already exposed: leave out {', '.join(controls)}")
+
+    def _exposure(self) -> Exposure:
+        own = read_exposure(self._paths[(self._played - 1) % len(self._paths)])
+        return own._replace(make=own.make or "unknown", model=self.sensor.name)
 
     def _read(self) -> Capture | None:
         if self.finished:

@@ -13,8 +13,8 @@ from tornado.locks import Condition
 
 from awb.service.session import Session
 from awb.service.web.handler import Handler, Refusal, in_thread
+from firmware_bridge.cameras.stills import check_available, parts_for, still_bytes
 from firmware_bridge.colour import Gains
-from firmware_bridge.frames.rendering import encode_picture
 
 MAX_VIEWERS = 64
 STALLED_VIEWER_S = 30.0
@@ -22,7 +22,13 @@ _REPEAT = timedelta(
     seconds=2
 )  # browsers show a picture only when the next begins; proxies drop a quiet stream
 _BOUNDARY = "boundarydonotcross"  # mjpg-streamer's, which some clients assume
-_TYPES = {"jpg": "image/jpeg", "png": "image/png", "bmp": "image/bmp"}
+_TYPES = {
+    "jpg": "image/jpeg",
+    "png": "image/png",
+    "bmp": "image/bmp",
+    "dng": "image/x-adobe-dng",
+    "tif": "image/tiff",
+}
 
 
 class Feed:
@@ -60,8 +66,10 @@ class Feed:
         return await self._snapshots[kind]
 
     def _take(self, kind: str) -> tuple[bytes, Gains | None]:
-        picture = self._session.take_picture()
-        return encode_picture(picture.pixels, f".{kind}"), picture.gains
+        session, suffix = self._session, f".{kind}"
+        check_available([suffix], session.config.camera.streamer)
+        picture = session.take_picture(parts_for([suffix]))
+        return still_bytes(picture, session.camera.sensor, suffix), picture.gains
 
     async def _switch(self) -> None:
         async with self._switching:
@@ -109,7 +117,7 @@ class Pictures(Handler):
         self._is_gone = True
 
     async def _snapshot(self) -> None:
-        kind = self.get_query_argument("format", "jpg").lower().replace("jpeg", "jpg")
+        kind = self.get_query_argument("format", "jpg").lower().replace("jpeg", "jpg").replace("tiff", "tif")
         if kind not in _TYPES:
             raise Refusal(400, f"there is no such format: choose from {', '.join(_TYPES)}")
         if kind != "jpg" and not self.is_authorised:

@@ -7,8 +7,8 @@ import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from firmware_bridge.cameras.interface import CameraIdentity, Listener
 from firmware_bridge.cameras.pi import colour_controls, hooks
 from firmware_bridge.cameras.pi.colour_controls import ColourControls
 from firmware_bridge.cameras.pi.frames import NO_RAW_STREAM, FrameReader
+from firmware_bridge.cameras.pi.other_controls import OtherControls
 from firmware_bridge.cameras.pi.tunings import CameraTuning, TuningSource, sensor_in_use
 from firmware_bridge.cameras.pi.versions import TO_ATTACH, libcamera_version, require_parts, require_picamera2
 from firmware_bridge.colour import Gains
@@ -50,6 +51,7 @@ class JoinedCamera:
         self._controls: ColourControls = (
             earlier._controls if isinstance(earlier, JoinedCamera) else ColourControls(picam2)
         )
+        self._others = OtherControls(picam2)
         self._reader = FrameReader(picam2, self.sensor)
         self._listener: Listener | None = None
         self._callback = _Chained(self, None)
@@ -74,11 +76,18 @@ class JoinedCamera:
     def set_gains(self, gains: Gains) -> None:
         self._controls.set_gains(Gains.checked(gains))
 
+    def check_controls(self, controls: Mapping[str, Any]) -> None:
+        self._others.checked(controls)
+
+    def set_controls(self, controls: Mapping[str, Any]) -> None:
+        self._others.lay(controls)
+
     def leave(self, *, restore_stock_awb: bool = True) -> None:
         """Colour controls that the application set since our last gains are left as they are."""
         if self._listener:
             self._listener = None
             self._controls.leave(restore_stock_awb)
+            self._others.lay({})
 
     def chained(self, callback: hooks.Callback | None) -> hooks.Callback | None:
         # picamera2 reads the slot twice for a frame, and would call None if we left in between.
@@ -94,15 +103,22 @@ class JoinedCamera:
 
     def controls_taken(self, controls: Any) -> None:
         self._controls.taken(controls)
+        self._notice_others(controls)
 
-    def configuring(self) -> AbstractContextManager[None]:
-        return self._controls.configuring(in_charge=self._listener is not None)
+    @contextmanager
+    def configuring(self) -> Iterator[None]:
+        with self._controls.configuring(in_charge=self._listener is not None):
+            yield
+        self._others.configured()
 
     def starting(self) -> None:
         self._controls.starting()
 
     def started(self) -> None:
         self.after_start()
+
+    def _notice_others(self, controls: Any) -> None:
+        self._others.notice(controls)
 
     def _on_request(self, request: Any) -> None:
         if listener := self._listener:

@@ -3,34 +3,39 @@
 from __future__ import annotations
 
 import logging
+import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, wait
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
+import simplejpeg
 from libcamera import Transform
+from picamera2 import MappedArray
 
-from firmware_bridge.cameras.interface import Picture
+from firmware_bridge.cameras.interface import PIXELS, Capture, Part, Picture, exposed_now
 from firmware_bridge.cameras.pi import outputs
 from firmware_bridge.cameras.pi.frames import FrameReader, applied_gains
 from firmware_bridge.cameras.pi.joined import JoinedCamera, platform_of
 from firmware_bridge.cameras.pi.long_exposure import Trial
 from firmware_bridge.cameras.pi.opening import open_picamera2
+from firmware_bridge.cameras.pi.other_controls import check_names
 from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.colour import Gains
-from firmware_bridge.errors import CameraError, InputError
+from firmware_bridge.errors import CameraError
 from firmware_bridge.frames.formats import COMP1_FLOOR
+from firmware_bridge.frames.rendering import JPEG_QUALITY
 from firmware_bridge.frames.sample import Sample
 from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor.lookup import sensor_in_model
 from firmware_bridge.video.outputs import Output, Outputs
 
 _VIDEO_WIDTH, _VIDEO_FRAME_RATE = 1280, 30.0
 _DARK_FRAME_RATE = 5.0  # how far auto exposure may slow the camera, unless a frame rate is set
 _AE_SEARCHING = 1
 _FIRST_FRAME_S, _ESTIMATE_S = 5.0, 1.0  # the longest waits during a trial exposure
-_OUR_CONTROLS = ("ColourGains", "ColourTemperature", "AwbEnable", "AwbMode")
+_CONTROL_FRAMES = 10  # the longest that a new exposure takes to show
 
 _log = logging.getLogger(__name__)
 
@@ -40,11 +45,12 @@ class PiCamera(JoinedCamera):
 
     finished = False
 
-    def __init__(self, number: int, settings: CameraSettings) -> None:
+    def __init__(self, number: int, settings: CameraSettings, *, is_brief: bool = False) -> None:
+        """A camera that `is_brief` is open for one still, and need not keep up with the sensor or stream."""
         picam2, tuning = open_picamera2(number, settings)
         try:
             super().__init__(picam2, tuning)
-            _configure(picam2, settings, self.sensor)
+            _configure(picam2, settings, self.sensor, is_brief)
         except BaseException:
             picam2.close()
             raise
@@ -54,6 +60,7 @@ class PiCamera(JoinedCamera):
         self._outputs = Outputs[Output]()
         self._lock = threading.Lock()
         self._next_picture: Future[Picture] | None = None
+        self._parts, self._frames_late = set[Part](), 0
         self._trial_frame: Future[Sample | None] | None = None
         self._has_gains = threading.Event()
         picam2.post_callback = lambda request: self._guarded(self._after_frame, request)
@@ -62,14 +69,24 @@ class PiCamera(JoinedCamera):
         super().set_gains(gains)
         self._has_gains.set()
 
+    def set_controls(self, controls: Mapping[str, Any]) -> None:
+        if self._others.lay(controls) and self.picam2.started:
+            self._frames_late, self.exposure_settled = _CONTROL_FRAMES, False
+
+    def _notice_others(self, controls: Any) -> None:
+        """No application sets any, and a trial exposure's are not to come back."""
+
     def start(self) -> None:
         try:
             max_gain = self.picam2.camera_controls["AnalogueGain"][1]
-            trial = Trial.before(self.picam2.camera_config["controls"], max_gain)
+            laid = self._others.in_force
+            trial = Trial.before(self.picam2.camera_config["controls"] | laid, max_gain)
             if trial and (trial.leaves_gain_free or not self._has_gains.is_set()):
                 self.picam2.set_controls(trial.real_controls(self._try(trial)))
+                if self._others.in_force != laid:  # that frame brought another profile
+                    self.picam2.set_controls(self._others.in_force)
             self.picam2.start()
-            if trial and trial.leaves_gain_free:
+            if trial and trial.leaves_gain_free and not self._others.in_force.get("AnalogueGain"):
                 self.picam2.set_controls({"AnalogueGain": 0})  # automatic, from the next frame on
         except (RuntimeError, TypeError, ValueError) as error:
             raise CameraError(
@@ -90,9 +107,10 @@ class PiCamera(JoinedCamera):
         self._trial_frame = None
         return frame.result() if frame.done() else None
 
-    def take_picture(self, timeout_s: float) -> Picture:
+    def take_picture(self, timeout_s: float, parts: Collection[Part] = PIXELS) -> Picture:
         with self._lock:
             self._next_picture = future = self._next_picture or Future()
+            self._parts |= set(parts)
         try:
             return future.result(timeout_s)
         except TimeoutError:
@@ -109,12 +127,33 @@ class PiCamera(JoinedCamera):
         if self._next_picture is None and self.exposure_settled:
             return
         metadata = request.get_metadata()
-        self.exposure_settled |= metadata.get("AeState") != _AE_SEARCHING and metadata.get("AeLocked", True)
+        exposure_us = self._others.in_force.get("ExposureTime")
+        has_arrived = exposure_us and math.isclose(metadata.get("ExposureTime", 0), exposure_us, rel_tol=0.02)
+        self._frames_late = 0 if has_arrived else self._frames_late - 1
+        is_steady = metadata.get("AeState") != _AE_SEARCHING and metadata.get("AeLocked", True)
+        self.exposure_settled |= is_steady and self._frames_late <= 0
         with self._lock:
-            future, self._next_picture = self._next_picture, None
+            future, parts, self._next_picture, self._parts = self._next_picture, self._parts, None, set()
         if future:
-            pixels = np.ascontiguousarray(request.make_array("main")[..., :3])
-            future.set_result(Picture(pixels, applied_gains(metadata)))
+            future.set_result(self._picture(request, metadata, parts))
+
+    def _picture(self, request: Any, metadata: dict[str, Any], parts: set[Part]) -> Picture:
+        """At full size each part is tens of megabytes, so only those that are wanted are copied."""
+        kept, pixels, jpeg = list[Capture](), np.zeros((0, 0, 3), np.uint8), None
+        if "raw" in parts:
+            FrameReader(self.picam2, self.sensor).read(request, lambda seen: kept.append(seen.kept()))
+        if parts - {"raw"}:
+            with MappedArray(request, "main", write=False) as main:
+                if "pixels" in parts:
+                    pixels = main.array[..., :3].copy()
+                if "jpeg" in parts:
+                    order = "RGB" if main.array.shape[2] == 3 else "RGBX"
+                    jpeg = simplejpeg.encode_jpeg(main.array, JPEG_QUALITY, order, "420")
+        gain = metadata.get("AnalogueGain", 0) * metadata.get("DigitalGain", 1)
+        name = sensor_in_model(self.sensor.name) if self.identity.model in self.sensor.name else None
+        exposure = exposed_now(name or self.identity.model, metadata.get("ExposureTime", 0) / 1e6, gain)
+        raw = kept[0].raw if kept else None
+        return Picture(pixels, applied_gains(metadata), exposure, raw, jpeg)
 
     def stream_jpegs(self, sink: Callable[[bytes], None]) -> Output:
         return self._outputs.keep(outputs.stream_jpegs(self.picam2, sink))
@@ -135,8 +174,8 @@ class PiCamera(JoinedCamera):
             self.picam2.close()
 
 
-def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor) -> None:
-    _check_controls(settings.controls, [*picam2.camera_controls, "FrameRate"])
+def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor, is_brief: bool) -> None:
+    check_names(settings.controls, picam2.camera_controls)
     try:
         mode = _choose_mode(picam2.sensor_modes, settings)
         size = settings.size or (mode["size"] if settings.still else _video_size(mode["size"]))
@@ -144,14 +183,16 @@ def _configure(picam2: Any, settings: CameraSettings, sensor: Sensor) -> None:
         create = picam2.create_still_configuration if settings.still else picam2.create_video_configuration
         encoded = _video_size(size) if settings.still else size
         encoded = outputs.size_for_hardware(encoded) if platform_of(picam2) == "vc4" else encoded
-        has_lores = settings.still or encoded != size
+        has_lores = not is_brief if settings.still else encoded != size
+        # With one buffer every other frame is lost, which matters only if they are long.
+        is_lean = is_brief and not Trial.before(settings.controls, 1)
         config = create(
             main={"size": size},
             lores={"size": encoded} if has_lores else None,
             raw={"size": mode["size"], "format": str(mode["format"]) if compress else mode["unpacked"]},
             sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
             transform=Transform(hflip=settings.hflip, vflip=settings.vflip),
-            buffer_count=2 if settings.still else 6,
+            buffer_count=(1 if is_lean else 2) if settings.still else 6,
             queue=False,
             controls=_frame_durations(settings) | settings.controls,
             encode="lores" if has_lores else "main",
@@ -177,17 +218,6 @@ def _frame_durations(settings: CameraSettings) -> dict[str, tuple[int, int]]:
         shortest_us = 1e6 / _VIDEO_FRAME_RATE
         longest_us = max(1e6 / _DARK_FRAME_RATE, settings.controls.get("ExposureTime", 0))
     return {"FrameDurationLimits": (round(shortest_us), round(longest_us))}
-
-
-def _check_controls(controls: dict[str, Any], known: list[str]) -> None:
-    for name in controls:
-        if name in _OUR_CONTROLS:
-            raise InputError(
-                f"the camera control {name} would fight the white balance: choose a mode instead"
-            )
-        if name not in known:
-            nearest = get_close_matches(name, known, 1, 0)[0]
-            raise InputError(f"this camera has no control {name!r}: the nearest is {nearest}")
 
 
 def _choose_mode(modes: list[dict[str, Any]], settings: CameraSettings) -> dict[str, Any]:

@@ -5,10 +5,19 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
+from typing import Any
 
-from firmware_bridge.cameras.interface import CameraIdentity, Capture, Listener, Picture
+from firmware_bridge.cameras.interface import (
+    PIXELS,
+    CameraIdentity,
+    Capture,
+    Listener,
+    Part,
+    Picture,
+    exposed_now,
+)
 from firmware_bridge.cameras.streamers.ledger import Ledger
 from firmware_bridge.cameras.streamers.programs import Streamer
 from firmware_bridge.colour import Gains
@@ -55,6 +64,13 @@ class StreamerCamera:
     def set_gains(self, gains: Gains) -> None:
         self._ledger.wanted = Gains.checked(gains)
 
+    def check_controls(self, controls: Mapping[str, Any]) -> None:
+        if controls:
+            raise InputError(f"the streamer takes only colour from us: set {', '.join(controls)} there")
+
+    def set_controls(self, controls: Mapping[str, Any]) -> None:
+        self.check_controls(controls)
+
     def leave(self, *, restore_stock_awb: bool = True) -> None:
         with self._writing:
             self._listener = None
@@ -69,7 +85,7 @@ class StreamerCamera:
     def start(self) -> None:
         threading.Thread(target=self._run, name="awb-streamer", daemon=True).start()
 
-    def take_picture(self, timeout_s: float) -> Picture:
+    def take_picture(self, timeout_s: float, parts: Collection[Part] = PIXELS) -> Picture:
         with self._new_frame:
             last = self._latest
             self._new_frame.wait_for(lambda: self._latest is not last or self._problem, timeout_s)
@@ -77,7 +93,7 @@ class StreamerCamera:
                 raise CameraError(
                     self._problem or f"the streamer gave no picture in {timeout_s:g} s: check its log"
                 )
-        return Picture(latest[0].decode(None), latest[1])
+        return Picture(latest[0].decode(None), latest[1], exposed_now(self.identity.model))
 
     def stream_jpegs(self, sink: Callable[[bytes], None]) -> Output:
         def pass_on(picture: FinishedPicture) -> None:
