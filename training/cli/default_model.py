@@ -23,9 +23,10 @@ def add_commands(subparsers: _SubParsersAction[ArgumentParser]) -> None:
     options.add_data_options(adapt)
     adapt.set_defaults(run=_adapt)
 
-    summary = "Regenerate the model card's tables. This fits the default model six times."
+    summary = "Regenerate the model card's tables. This fits the default model without each set."
     assess = subparsers.add_parser("assess", help=summary, description=summary)
     assess.add_argument("--spectra", type=Path, metavar="DIR", help="the model card's spectra, to test lamps")
+    assess.add_argument("--each-fold", action="store_true", help="also fit it without each fold of every set")
     assess.add_argument(
         "--two-lights",
         type=Path,
@@ -74,21 +75,24 @@ def _assess(args: Namespace) -> None:
     bench = assessment.Bench(options.load_data(args, options.MIN_IMAGES), args.seed, args.models)
     lamps = LampTest.read(args.spectra) if args.spectra else None
     mixed = load([args.two_lights]) if args.two_lights else []
-    folds, unseen = bench.by_folds(), bench.by_sets()
+    unseen = bench.by_sets()
+    folds = bench.by_folds() if args.each_fold or not unseen else []
+    trials = unseen or folds
+    model, reported = trials[-1].model, assessment.reported(trials) or trials
     tables = [
-        assessment.accuracy("Each fold held out", folds),
         assessment.accuracy("The whole set unseen", unseen),
-        on_pi_sensors(unseen),
-        cluttered(unseen),
-        assessment.confidence(unseen or folds),
-        *([behaviour.under_two_lights(folds[0].model, mixed)] if mixed else []),
-        behaviour.hopeless(folds[0].model),
-        behaviour.steadiness(folds),
-        *([lamps.table(folds)] if lamps else []),
-        behaviour.adapting(unseen),
+        assessment.accuracy("Each fold held out", folds),
+        assessment.confidence(reported),
+        cluttered(reported),
+        on_pi_sensors(reported),
+        *([behaviour.under_two_lights(model, mixed)] if mixed else []),
+        behaviour.hopeless(model),
+        behaviour.steadiness(reported),
+        *([lamps.table(reported)] if lamps else []),
+        behaviour.adapting(assessment.reported(unseen)),
     ]
     if args.failures:
-        draw_failures(folds, args.failures)
+        draw_failures(trials, args.failures)
     if args.json:
         print_json(
             {title: [dict(zip(header, row, strict=True)) for row in rows] for title, header, rows in tables}

@@ -1,4 +1,4 @@
-"""The model card's accuracy: the recipe fitted without each fold, and without each of three whole sets."""
+"""The model card's accuracy: the recipe fitted without each whole set, or without each fold."""
 
 from __future__ import annotations
 
@@ -19,9 +19,10 @@ from training.default import fit
 from training.evaluation import estimate_each
 from training.metrics import errors_deg, score
 from training.protocols import by_fold, training_and_test
-from training.shots import Shots, all_folds, with_label_whites
+from training.shots import Shots, all_folds, family_of, with_label_whites
 
-UNSEEN_SETS = ("gehler_shi", "nus8", "cube_plus")
+UNSEEN_SETS = ("gehler_shi", "nus8", "cube_plus", "intel_tau", "raspberry_pi_pisp", "raspberry_pi_vc4")
+DESIGN_SET = "intel_tau"  # designs are compared on this one, so the others make the headline figures
 
 _CONFIDENCE_BANDS = (0.0, 0.15, 0.3, 0.5, 0.7, 0.85, 1.0)
 
@@ -74,11 +75,11 @@ class Bench(NamedTuple):
 
     def by_sets(self) -> list[Trial]:
         trials = []
-        for name in UNSEEN_SETS:
-            tested = [part for part in self.shots if part.set_name == name and part.sensor.white]
-            others = [part for part in self.shots if part.family != name]
+        for family in dict.fromkeys(map(family_of, UNSEEN_SETS)):
+            tested = [part for part in self.shots if part.set_name in UNSEEN_SETS and part.family == family]
+            others = [part for part in self.shots if part.family != family]
             if tested and others:
-                trials += self._trials(name, with_label_whites(others), tested)
+                trials += self._trials(family, with_label_whites(others), with_label_whites(tested))
         return trials
 
     def _trials(self, held_out: str, training: Sequence[Shots], test: Sequence[Shots]) -> list[Trial]:
@@ -94,6 +95,10 @@ class Bench(NamedTuple):
 def by_set(trials: Sequence[Trial]) -> Iterator[tuple[str, list[Trial]]]:
     for name in dict.fromkeys(trial.shots.set_name for trial in trials):
         yield name, [trial for trial in trials if trial.shots.set_name == name]
+
+
+def reported(trials: Sequence[Trial]) -> list[Trial]:
+    return [trial for trial in trials if not trial.shots.lacks_tint and trial.shots.family != DESIGN_SET]
 
 
 def all_errors(trials: Sequence[Trial]) -> Floats:
@@ -131,8 +136,8 @@ def accuracy(title: str, trials: Sequence[Trial]) -> Table:
         ]
 
     rows = [row(name, own) for name, own in by_set(trials)]
-    if tinted := [trial for trial in trials if not trial.shots.lacks_tint]:
-        rows.append(row("All with full labels", tinted))
+    if pooled := reported(trials):
+        rows.append(row(f"All measured lights but {DESIGN_SET}'s", pooled))
     header = ["Set", "Mean", "Median", "Worst 25%", *(f"Fold {fold}" for fold in folds)]
     header += ["Confident half", "Within bound", "Two lights"]
     return Table(title, header, rows)

@@ -44,6 +44,9 @@ class Scene:
         srgb = hsv_to_rgb([self.rng.random(), self.rng.uniform(palest, 1), 1]) ** 2.2
         return np.asarray(np.linalg.solve(self.shots.sensor.to_srgb(), srgb).clip(0.01))
 
+    def led(self) -> Floats:
+        return 0.9 * self.colour(0.9) * self.light(DAYLIGHT_K)
+
     def around(self) -> tuple[Floats, Floats]:
         """How far each cell lies below, and right of, a random point."""
         return self.y - self.rng.uniform(0.15, 0.85), self.x - self.rng.uniform(0.15, 0.85)
@@ -90,13 +93,13 @@ def _status_leds(scene: Scene, light: Floats) -> Floats:
     picture = _plain(scene, light)
     for _ in range(3):
         y, x = scene.around()
-        picture = np.where(_nearest(abs(y) + abs(x), 0.003), 0.9 * scene.colour(0.9), picture)
+        picture = np.where(_nearest(abs(y) + abs(x), 0.003), scene.led(), picture)
     return picture
 
 
 def _ring_of_leds(scene: Scene, light: Floats) -> Floats:
     ring = _nearest(abs(np.hypot(*scene.around()) - 0.2), 0.02)
-    return np.where(ring, 0.9 * scene.colour(0.9), _plain(scene, light))
+    return np.where(ring, scene.led(), _plain(scene, light))
 
 
 def _glare(scene: Scene, light: Floats) -> Floats:

@@ -23,7 +23,12 @@ def draw_failures(trials: Sequence[Trial], path: Path) -> None:
     """Ours above the label. No two come from one camera and fold, where the scenes would repeat."""
     worst = []
     for name in OPEN_SETS:
-        own = [trial for trial in trials if trial.shots.set_name == name]
+        own = [
+            Trial.of(trial.model, trial.shots.subset(trial.shots.folds == fold))
+            for trial in trials
+            if trial.shots.set_name == name
+            for fold in np.unique(trial.shots.folds)
+        ]
         worst += sorted(own, key=lambda trial: -trial.errors.max())[:EACH]
     figure = Figure(figsize=(1.5 * max(len(worst), 1), 3.3), layout="constrained")
     for column, trial in enumerate(worst):

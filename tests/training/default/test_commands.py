@@ -81,6 +81,7 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("training.default.assessment.fit", fit)
     monkeypatch.setattr("training.default.behaviour.ADAPTING_DRAWS", 1)
     monkeypatch.setattr("training.default.carried.SENSORS", ("imx708",))
+    monkeypatch.setattr("training.default.cluttered.EVERY", 2)
     monkeypatch.setattr("training.default.lamps.SENSORS", ("imx708",))
     for name in ("nus8/SonyA57.npz", "intel_tau/NikonD810.npz"):
         pack = dict(np.load(data / "photos" / name))
@@ -92,6 +93,7 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
     options = [
         "--spectra",
         data / "spectra",
+        "--each-fold",
         "--two-lights",
         data / "more_photos/mimo_lab",
         "--failures",
@@ -109,11 +111,14 @@ def test_assess_makes_every_table(data, tmp_path, capsys, monkeypatch):
     everything = {(name, fold) for name in ("intel_tau", "nus8") for fold in range(3)}
     held_out = [sorted(everything - own) for own in trained_on]
     assert held_out == [
+        *([(name, fold) for fold in range(3)] for name in ("nus8", "intel_tau")),
         *([("intel_tau", fold), ("nus8", fold)] for fold in range(3)),
-        [("nus8", fold) for fold in range(3)],
     ]
     assert all(row["Moves the answer"] < 1 for row in tables["The same scene"])
-    assert all(row["Mean"] < 7 for row in tables["With something in view"])
+    in_view = {row["In view"]: row for row in tables["With something in view"]}
+    assert np.median([row["Mean"] for row in in_view.values()]) < 3
+    said = (float(in_view[name]["Two lights"][:-1]) for name in ("A window, 25%", "Nothing, by lamplight"))
+    assert next(said) > next(said) + 30
     assert all(row["Ours"] < row["Stock AWB at 400 lux"] for row in tables["In a Pi sensor's colours"])
     photographs, _ = tables["Under 251 LED and fluorescent lamps"]
     assert photographs["Ours"] < 2 / 3 * photographs["Stock AWB"]
