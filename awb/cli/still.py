@@ -52,12 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from firmware_bridge.cameras.stills import check_available
-
     config = live.camera_config(args)
     has_twin = args.raw and args.output.suffix.lower() != ".dng"
     args.paths = [args.output, *[args.output.with_suffix(".dng")] * has_twin]
-    check_available([path.suffix for path in args.paths], config.camera.streamer)
     client = live.service_of(config)
     args.timeout = Pulse(config.camera).settle_s if args.timeout is None else args.timeout
     if client:
@@ -86,8 +83,9 @@ def _through_service(args: argparse.Namespace, client: Client) -> Taken:
 
 def _with_camera(args: argparse.Namespace, config: Config) -> Taken:
     from awb.live.waiting import wait_until_ready
-    from firmware_bridge.cameras.stills import parts_for, still_bytes
+    from firmware_bridge.cameras.stills import check_available, parts_for, still_bytes
 
+    check_available([path.suffix for path in args.paths], config.camera.streamer)
     wanted = parts_for(path.suffix for path in args.paths)
     if args.output.suffix.lower() in (".jpg", ".jpeg"):  # straight from the camera's buffer, with no copy
         wanted = wanted - {"pixels"} | {"jpeg"}

@@ -7,6 +7,8 @@ from xml.parsers.expat import ExpatError
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 
+_HIDDEN = str.maketrans("\t\n\r", "\1\2\3")  # which XML can't hold
+_SHOWN = str.maketrans({"\1": "&#9;", "\2": "&#10;", "\3": "&#13;"})
 _EMPTY = f"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
  <rdf:RDF xmlns:rdf="{RDF}">
   <rdf:Description rdf:about="">
@@ -69,7 +71,11 @@ class Xmp:
         return item
 
     def __bytes__(self) -> bytes:
-        return self._document.toxml("utf-8")
+        """Before Python 3.13, minidom writes an attribute's line breaks so that they are read as spaces."""
+        for element in self._document.getElementsByTagName("*"):
+            for attribute in element.attributes.values():
+                attribute.value = attribute.value.translate(_HIDDEN)
+        return self._document.toxml("utf-8").decode().translate(_SHOWN).encode()
 
     def _owners(self, node: Element | None) -> list[Element]:
         return (children(node, RDF, "Description") or [node]) if node else self._descriptions

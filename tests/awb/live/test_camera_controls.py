@@ -17,6 +17,7 @@ from tests.libcamera_stand_in import fixtures
 from tests.libcamera_stand_in.fixtures import wait_until
 from tests.photographs import view
 from tests.rig import Rig
+from tests.timelapses import write_our_dng
 
 pi = fixtures.pi
 
@@ -34,6 +35,15 @@ def test_controls_merge_one_by_one_and_end_with_their_layer():
     assert rig.camera.controls == {"ExposureValue": -1, "Sharpness": 2}
     rig.loop.reset()
     assert rig.camera.controls == {}
+
+
+def test_a_profile_with_controls_that_the_camera_cannot_take_is_refused_at_the_start(tmp_path):
+    write_our_dng(tmp_path / "a.dng", view())
+    with pytest.raises(InputError, match="already exposed"):
+        Balance(
+            open_camera(CameraSettings(str(tmp_path))),
+            convert(NIGHT | {"day_night": {"night": "night"}}, Config),
+        )
 
 
 def handovers(true_lux, night_reading):

@@ -17,6 +17,7 @@ from awb.cli import main
 from awb.config import read_config
 from awb.service.registry import running
 from firmware_bridge.colour import Gains, angle_deg
+from firmware_bridge.files.exif import read_exposure
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.scenes import Studio
 from tests.libcamera_stand_in import Module
@@ -169,6 +170,18 @@ def test_commands_go_through_the_service(awb, tmp_path, monkeypatch):
             assert "--camera sim or --camera sim-2" in awb("set", "--lock", status=1)[1]
             awb("set", "--lock", "--camera", "sim-2")
             assert second.session.balance.status.state == "locked" != balance.status.state
+
+
+def test_a_service_takes_camera_controls_keeps_them_and_gives_raw_stills(awb, tmp_path):
+    with serving():
+        awb("set", "--control", "ExposureTime=4000")
+        awb("set", "--control", "ScalerCrop=0,0,64,64")
+    with serving() as service:
+        assert service.session.camera.controls == {"ExposureTime": 4000, "ScalerCrop": (0, 0, 64, 64)}
+        awb("still", tmp_path / "a.tiff", "--raw", "--camera", "sim")
+        assert [read_exposure(tmp_path / name).duration_s for name in ("a.tiff", "a.dng")] == [0.004] * 2
+        awb("set", "--reset")
+        assert service.session.camera.controls == {}
 
 
 def test_asking_a_service_loads_no_second_numba(tmp_path):

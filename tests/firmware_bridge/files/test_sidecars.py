@@ -138,14 +138,14 @@ def test_lightrooms_fields_name_the_light_and_the_rest_stays(shot, kelvin, duv, 
     red, green, blue = np.array(CANON_5D) @ xyz
     sidecar = shot.with_suffix(".xmp")
     sidecar.write_text(
-        XMP.format('crs:Clarity2012="+9" crs:Look="Été &amp; co"', "<crs:Tint>5</crs:Tint>"), encoding
+        XMP.format('crs:Clarity2012="+9" crs:Look="Été &amp;&#xA;co"', "<crs:Tint>5</crs:Tint>"), encoding
     )
     write("lightroom", shot, Gains(green / red, green / blue))
     (description,) = ElementTree.parse(sidecar).iterfind(".//{*}Description")
     fields = {key.removeprefix(CRS): value for key, value in description.items()}
     assert int(fields["Temperature"]) == pytest.approx(kelvin, rel=0.01)
     assert int(fields["Tint"]) == pytest.approx(3000 * duv, abs=1.5)
-    assert (fields["WhiteBalance"], fields["Clarity2012"], fields["Look"]) == ("Custom", "+9", "Été & co")
+    assert (fields["WhiteBalance"], fields["Clarity2012"], fields["Look"]) == ("Custom", "+9", "Été &\nco")
     assert (len(description), "<!-- mine -->" in sidecar.read_text()) == (0, True)
 
 
