@@ -48,9 +48,13 @@ def still_bytes(picture: Picture, sensor: Sensor, suffix: str) -> bytes:
         from PIL import ImageCms
 
         tones = (65535 * srgb_encoded(np.linspace(0, 1, 65536))).round().astype(np.uint16)
+        pixels = render_raw(picture.raw, sensor, gains, 1.0, tones)
         tifffile.imwrite(
             data := io.BytesIO(),
-            render_raw(picture.raw, sensor, gains, 1.0, tones),
+            (row.tobytes() for row in pixels),  # or tifffile would copy them all first
+            shape=pixels.shape,
+            dtype=pixels.dtype,
+            rowsperstrip=1,
             photometric="rgb",
             description=balance_in_words(gains, temperature_k),
             software=SOFTWARE,

@@ -131,7 +131,7 @@ class _KeyFile:
     def __init__(self, data: bytes) -> None:
         text = data.decode("utf-8-sig", "surrogateescape")
         text = text if text.strip() else _NEW
-        if "\0" in text or not re.search(r"^\s*\[.+\]\s*$", text, re.MULTILINE):
+        if "\0" in text or not re.search(r"(?:^|[\r\n])[ \t]*\[.+\]", text):
             raise ValueError("it is not a processing profile in UTF-8")
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._lines = re.split(r"\r\n|\r|\n", text.rstrip("\r\n"))
