@@ -79,7 +79,7 @@ def _with_hindsight(shots: list[_Shot]) -> tuple[NDArray[np.complex128], list[in
         step, own = later.carried, shot.light.variance
         doubt = UNEVEN if later.moved is None else INEXACT**2 * abs(step) * max(abs(step), _TRAVEL)
         hindsight = lights[-1].moved(-step, doubt)
-        share = own / (own + doubt) * preference(hindsight.variance, _KNOWS_MORE * own)
+        share = own / (own + doubt) * min(preference(hindsight.variance, _KNOWS_MORE * own), 1)
         lights.append(shot.light.towards(hindsight, share))
     return np.array([light.colour for light in reversed(lights)]), cuts[::-1]
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from awb.control.tracking.comparison import Change, Comparison
-from awb.control.tracking.evidence import Evidence, Reading
+from awb.control.tracking.evidence import SAME_SUBJECT, Evidence, Reading
 from awb.control.tracking.pool import Pool
 from awb.control.tracking.view import DEGREE, NOTICEABLE
 
@@ -19,9 +19,8 @@ INEXACT = 0.04  # the standard error of a measured change of light, as a share o
 LOOKS = 8  # frames of a new view that are averaged, against noise
 
 _MOST_LOOKS = 64  # each degree that the light moves gives one more look, and older ones fade
-_SAME = 0.05  # of the blocks may differ between two views of one subject
 _VARIES = 0.25  # the share of a change of light by which the estimates of one subject may fail to follow it
-_POW = 4
+_CLEARLY = 1.8  # the preference that replaces the best view; a lower one would creep after a slow change
 _STAYS = 1.25  # the votes of a block that kept its colour, and again of one that changed as expected
 _MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that vote for it
 _HEED = 0.5  # and as this power of the estimates' agreement, since what confuses blocks misleads them too
@@ -44,26 +43,18 @@ class Place(NamedTuple):
     def seen_again(self, new: Evidence, change: Change) -> Place:
         step, doubt = change.step, change.variance + abs(INEXACT * change.step) ** 2
         best, old, change = self.best, self.best.reading.moved(step, doubt), change._replace(variance=doubt)
-        seen = Comparison(new.blocks, best.blocks).glance(step)
-        if seen.differing.mean() < _SAME and abs(old.colour - new.reading.colour) < DEGREE + _VARIES * abs(
-            step
-        ):
-            looks = min(
-                abs(step - self.change.step) // NOTICEABLE * NOTICEABLE / DEGREE + (self.looks < LOOKS), LOOKS
-            )
-            weight = looks * (old.variance / new.reading.variance) ** _POW
-            mean = best.reading.towards(new.reading.moved(-step, 0), weight / (self.looks + weight))
-            return Place(
-                Evidence(best.blocks, mean),
-                self.before,
-                mean.moved(step, doubt),
-                change,
-                min(self.looks + looks, _MOST_LOOKS),
-            )
-        if (share := new.share_against(Evidence(best.blocks, old), seen.differing)) == 1:
+        seen, gap = Comparison(new.blocks, best.blocks).glance(step), abs(old.colour - new.reading.colour)
+        if seen.differing.mean() < SAME_SUBJECT and gap < DEGREE + _VARIES * abs(step):
+            had, looks = self.looks, float(self.looks < LOOKS)
+            if (travel := abs(step - self.change.step)) > NOTICEABLE:
+                had, looks = max(had, LOOKS), min(travel / DEGREE, LOOKS)
+            weight = looks * (best.reading.variance / new.reading.variance) ** 2
+            mean = best.reading.towards(new.reading.moved(-step, 0), weight / (had + weight))
+            looks = min(had + looks, _MOST_LOOKS)
+            return Place(Evidence(best.blocks, mean), self.before, mean.moved(step, doubt), change, looks)
+        if (share := new.share_against(Evidence(best.blocks, old), seen.differing)) > _CLEARLY:
             return Place(new, self.before.moved(step, doubt), new.reading)
-        light = old.towards(new.reading, share)
-        return Place(best, self.before, light, change, LOOKS)
+        return Place(best, self.before, old.towards(new.reading, min(share, 1)), change, LOOKS)
 
 
 class Belief(NamedTuple):
@@ -71,14 +62,10 @@ class Belief(NamedTuple):
     latest: Evidence
     here: Place
     others: tuple[Place, ...] = ()  # the most recent first
-    moved: complex | None = (
-        None  # the change of light since the view before; None if they could not be compared
-    )
+    moved: complex | None = None  # the change of light since the view before, if they could be compared
     carried: complex = 0j  # the same, by way of the best view: less smooth, but its errors do not add up
     stay_s: float = 0.0  # since the camera came here
-    is_disputed: bool = (
-        False  # out of the latest estimate's reach, which is ignored because of a plain subject
-    )
+    is_disputed: bool = False  # out of the latest estimate's reach, because a plain subject misleads that
 
     @classmethod
     def of(cls, evidence: Evidence, looks: float = 1) -> Belief:
@@ -99,14 +86,13 @@ class Belief(NamedTuple):
             moved = last.step if last else carried
             carried = carried if abs(carried - moved) < DEGREE else moved  # or else it is a change of mind
         else:
-            (here, others), stay_s = self._elsewhere(new, min(stay_s / _DISTINCT_S, 1), gap_s), 0.0
+            (here, others), stay_s = self._elsewhere(new, min(max(stay_s / _DISTINCT_S, 0.01), 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
         reaches = abs(pooled.colour - own.colour) / own.reach
         showing = min(new.variety / here.best.variety, 1) if reaches > 1 else 1
-        share = min(max(2 * (reaches * showing**2 - 1), 0), 1)
-        return Belief(
-            pooled.towards(own, share), new, here, others, moved, carried, stay_s, reaches * (1 - share) > 1
-        )
+        share = min(max(2 * (reaches * showing - 1), 0), 1)
+        light = pooled.towards(own, share)
+        return Belief(light, new, here, others, moved, carried, stay_s, reaches * (1 - share) > 1)
 
     def _elsewhere(self, new: Evidence, weight: float, gap_s: float) -> tuple[Place, tuple[Place, ...]]:
         for place in self.others:
@@ -120,12 +106,9 @@ def _change(old: Evidence, new: Evidence, expected: complex) -> Change | None:
     """None for views of two places. Where blocks tell of two changes, the estimates help to choose."""
     options = []
     for change in Comparison(new.blocks, old.blocks).accounts(expected, new.reading.colour):
-        votes = (change.support or 1) * _STAYS ** sum(
-            abs(change.step - known) < DEGREE for known in (0, expected)
-        )
-        options.append(
-            (votes**_MAJORITY * old.reading.moved(change.step, 0).agreement(new.reading) ** _HEED, change)
-        )
+        stays = sum(abs(change.step - known) < DEGREE for known in (0, expected))
+        agreement = old.reading.moved(change.step, 0).agreement(new.reading)
+        options.append((((change.support or 1) * _STAYS**stays) ** _MAJORITY * agreement**_HEED, change))
     if not options:
         return None
     doubt = Reading.mixture([(odds, Reading(*change[:2])) for odds, change in options]).variance

@@ -23,6 +23,7 @@ _LOUDEST = 1.5e-4  # a colour's variance × its level, in a small sensor at 16×
 _FAINT = 200.0  # a SHOT: noise alone can make a fainter block come and go
 _FLAT = 0.15  # the worth of a block without an edge, beside one with: plain surfaces match by chance
 _FEW = 0.02  # of the blocks: fewer prove nothing
+_BENT = 0.3  # the share by which an edge's slope may change and still be the same edge
 _NEWS = 0.03  # of the blocks: more than noise alone makes differ
 _SOME = 0.3  # of the blocks and of their edges must move together, for the light to have moved them
 _ALIKE = 0.55  # of the scatter between unrelated views: less, and the camera has only been nudged
@@ -115,7 +116,7 @@ def _glance(
 ) -> tuple[NDArray[np.bool_], float, complex, complex, float, float, float, float]:
     single, count = np.float32, now.shape[1]
     differing = np.empty(count, np.bool_)
-    common = matching = edges = kept = lost = 0
+    common = matching = gone = kept = lost = 0
     all_u = all_v = same_u = same_v = weights = zero = single(0)
     tolerance, uneven = single((_TOLERANCE + _UNEVEN * abs(step)) ** 2), single(abs(step) ** 2 / 3)
     for i in range(count):
@@ -124,17 +125,17 @@ def _glance(
         noise, steeper = single(unit_noise) * shot, max(now[SLOPE, i] ** 2, then[SLOPE, i] ** 2)
         same = both & (du * du + dv * dv < tolerance + single(_NOISE_REACH) * noise)
         edge = both & (steeper > single(EDGE**2) + noise)
-        moved = edge & ((now[SLOPE, i] - then[SLOPE, i]) ** 2 > single(_SOME**2) * steeper + noise)
+        moved = edge & ((now[SLOPE, i] - then[SLOPE, i]) ** 2 > single(_BENT**2) * steeper + noise)
         strength = (now[U, i] - single(light.real)) ** 2 + (now[V, i] - single(light.imag)) ** 2
-        worth = single(1 if edge else _SOME) if same & (not moved) else zero
+        worth = single(1 if edge else 2 * _FLAT) if same & (not moved) else zero
         weight = worth / (noise + single(NOTICEABLE**2) + uneven * strength)
         differing[i] = (not same) if both else 0 < max(now[SHOT, i], then[SHOT, i]) < _FAINT
-        common, matching, edges = common + both, matching + same, edges + moved
+        common, matching, gone = common + both, matching + same, gone + moved
         kept, lost = kept + (same & edge & (not moved)), lost + (same & moved)
         all_u, all_v = all_u + (du if both else zero), all_v + (dv if both else zero)
         weights, same_u, same_v = weights + weight, same_u + weight * du, same_v + weight * dv
     shared, total = max(common, 1), max(float(weights), 1.0)
     jolt, drift = complex(all_u, all_v) / shared, complex(same_u, same_v) / total
     proof = (kept - lost + _FLAT * (matching - kept - lost)) / shared
-    texture = (kept + _FEW * count) / (kept + edges + _FEW * count)
+    texture = (kept + _FEW * count) / (kept + gone + _FEW * count)
     return differing, common / count, jolt, drift, 1 / math.sqrt(total), matching / shared, proof, texture

@@ -9,21 +9,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from awb.control.tracking.view import DEGREE, SHOT, BlockImage, Blocks, U, V, colour_of, colours, dominant
+from awb.control.tracking.view import (
+    DEGREE,
+    SAME_COLOUR,
+    SHOT,
+    BlockImage,
+    Blocks,
+    U,
+    V,
+    colour_of,
+    colours,
+    median,
+)
 from awb.estimation.estimate import Estimate
+from firmware_bridge.colour import Floats
+
+SAME_SUBJECT = 0.05  # of the blocks may differ between two views of it
 
 _HALF_CONFIDENT = (3 * DEGREE) ** 2 / math.log(4)  # the variance at which half of all errors are over 3°
 _CONFIDENCES = (0.002, 0.999)  # so that variances are finite, and above zero
 _TAILS = 4.0  # the degrees of freedom of an error's Student t: far misses are not rare
 _REACH = 3.0  # standard errors of a confident estimate: nine errors in ten are smaller
 _WELL_EXPOSED = 0.05  # of white
-_HARMLESS = 0.02
-_STRAY = 0.02
-_DECISIVE = 1.75
-_HIDING = 1.0
-_PRESENT = 1.0
-_INERTIA = 1.0
-_PLAIN = 2 * DEGREE
+_HARMLESS = 0.5 * DEGREE  # a pull that misleads no more than the rest of a picture does
+_SUSPICION = 1.5  # a view's variance goes as this power of its pull
+_PLAINNESS = 3.0  # and inversely as this power of its variety, since a model can take a plain object for grey
+_DARK = 0.5  # of a picture's mean level
+_STRAY = 0.02  # the share of blocks that differ even in a plain picture
+_NEWER = 0.7  # a newer view's variance counts as this much, so that a tie never keeps an old answer
+_INERTIA = 1.5  # and as this much more if it is hardly news
+_DECISIVE = 1.75  # the ratio of variances at which the worse of two like readings adds nothing
 
 
 class Reading(NamedTuple):
@@ -94,31 +109,45 @@ class Evidence(NamedTuple):
 
     @property
     def variety(self) -> float:
-        """The share of the picture that is usable, and not of its commonest colour."""
-        return _variety(self.blocks) * max(float((self.blocks[SHOT] > 0).mean()), _STRAY)
+        """From 1, to near 0 as the picture's commonest colour and its unusable blocks come to fill it."""
+        return _varied(self.blocks) * math.cbrt((self.blocks[SHOT] > 0).mean()) + _STRAY
 
     def share_against(self, older: Evidence, differing: NDArray[np.bool_]) -> float:
-        """How far to believe this view of a place rather than an older one, from 0 to 1.
+        """How far to believe this view of a place rather than an older one; see `preference`.
 
         What differs between them is not the light, so the further it pulls a picture's colour, the more it
         may have misled. And the more of a picture one colour fills, the less there was to go by.
         """
         part = differing & (np.minimum(self.blocks[SHOT], older.blocks[SHOT]) >= 0)
         mine, theirs = (
-            e.reading.variance * (_pull(e.blocks, part) + _HARMLESS) / e.variety**_HIDING
-            for e in (self, older)
+            each.reading.variance
+            * (_pull(each.blocks, part) + _HARMLESS) ** _SUSPICION
+            / each.variety**_PLAINNESS
+            for each in (self, older)
         )
-        inertia = _PRESENT + _INERTIA / (1 + (abs(self.reading.colour - older.reading.colour) / DEGREE) ** 4)
-        return preference(inertia * mine, theirs)
+        # Where little differs, in the picture or in the estimate, what does is likely to be noise.
+        news = min(abs(self.reading.colour - older.reading.colour) / _HARMLESS, part.mean() / SAME_SUBJECT)
+        return preference(mine * (_NEWER + _INERTIA / (1 + news**4)), theirs)
 
 
 def preference(variance: float, other: float) -> float:
-    """The weight of one of two readings whose errors are alike. Averaging them helps only if they are as good."""
-    return min(max(1 / 2 + math.log(other / variance) / (2 * math.log(_DECISIVE)), 0), 1)
+    """The weight of one of two readings whose errors are alike: 0 if it is much worse, and over 1 if much better."""
+    return max(1 / 2 + math.log(other / variance) / (2 * math.log(_DECISIVE)), 0)
 
 
-def _variety(blocks: Blocks) -> float:
-    return 1 + _STRAY - dominant(colours(blocks)[blocks[SHOT] > 0], _PLAIN)[1]
+def _greens(blocks: Blocks) -> Floats:
+    """In proportion to the brightness of usable blocks."""
+    return np.asarray((np.exp(-blocks[U]) + 2 + np.exp(-blocks[V])) / blocks[SHOT])
+
+
+def _varied(blocks: Blocks) -> float:
+    """The share of usable blocks that are not of the commonest colour. A dark patch misleads no estimate."""
+    if not (blocks := blocks[:, blocks[SHOT] > 0]).size:
+        return 0.0
+    values, greens = colours(blocks), _greens(blocks)
+    return 1 - float(
+        ((abs(values - median(values)) < SAME_COLOUR) * np.minimum(greens / greens.mean() / _DARK, 1)).mean()
+    )
 
 
 def _pull(blocks: Blocks, part: NDArray[np.bool_]) -> float:
@@ -126,6 +155,7 @@ def _pull(blocks: Blocks, part: NDArray[np.bool_]) -> float:
     part, blocks = part[blocks[SHOT] > 0], blocks[:, blocks[SHOT] > 0]
     if part.all() or not part.any():
         return 0.0
-    greens = (np.exp(-blocks[U]) + 2 + np.exp(-blocks[V])) / blocks[SHOT]
-    whole, rest = (np.average(colours(blocks), weights=greens * counted) for counted in (True, ~part))
-    return float(abs(whole - rest)) * _variety(blocks[:, ~part])
+    whole, rest = (
+        np.average(colours(blocks), weights=_greens(blocks) * counted) for counted in (True, ~part)
+    )
+    return float(abs(whole - rest)) * (_varied(blocks[:, ~part]) + _STRAY)

@@ -15,7 +15,7 @@ from awb.control.tracking.evidence import Reading
 from awb.control.tracking.view import DEGREE
 
 _LIGHTS = 0.3  # the area that ordinary lights cover: about 25° of warmth by 7° of tint
-UNEVEN = (0.4 * DEGREE) ** 2  # the variance by which one light differs from view to view
+UNEVEN = (0.35 * DEGREE) ** 2  # the variance by which one light differs from view to view
 _HAZARD, _HAZARDS = 0.2, (0.05, 0.95)  # the chance that a new view has a new light: at first, and its limits
 _LEARNING = 0.3  # the share of that chance that each view revises
 _UNWATCHED_S = 900.0  # how long a light lasts, on average, while nobody looks

@@ -83,6 +83,8 @@ class Tracker:
         new = old.after(evidence, elapsed_s, gap_s) if old else None
         new = new if new and oddities.is_ordinary(new.light.colour, sensor) else Belief.of(evidence)
         has_stayed = new.moved is not None and abs(new.moved) < _LEAP
+        if elapsed_s == math.inf and not has_stayed and estimate.confidence > oddities.UNSURE:
+            new = Belief.of(evidence)  # another run's light is gone, and nobody saw it go
         pink = oddities.infrared_colour(view, sensor, lux)
         # A picture that turned pink while its light was seen to stay has a pink subject.
         self.infrared = pink is not None and not (has_stayed and abs(new.light.colour - pink) > _LEAP)

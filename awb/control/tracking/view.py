@@ -24,7 +24,7 @@ EDGE = 0.02  # the least slope that counts as texture
 
 _BLACK = 0.0025  # of white: below it, an error in the black level decides a channel
 _READ_NOISE = 0.005  # of white: the level at which it equals shot noise
-_SAME_COLOUR = 3 * DEGREE  # the spread of one paint's colour, through its shading and gloss
+SAME_COLOUR = 3 * DEGREE  # the spread of one paint's colour, through its shading and gloss
 _LEAST_SIDE = 36  # cells: a smaller thumbnail has too few to be halved
 
 
@@ -62,7 +62,7 @@ def median(values: Colours) -> complex:
     return complex(*np.partition((values.real, values.imag), middle)[:, middle].tolist())
 
 
-def dominant(values: Colours, within: float = _SAME_COLOUR) -> tuple[complex, float]:
+def dominant(values: Colours, within: float = SAME_COLOUR) -> tuple[complex, float]:
     """The median colour, and the share of `values` that are much the same."""
     if len(values) == 0:
         return 0j, 0.0

@@ -74,3 +74,8 @@ def test_shots_that_cannot_be_judged_take_their_neighbours_light():
 def test_very_short_series(count):
     errors = errors_deg([evidence(SCENE, light) for light in DUSK[:count]], DUSK[:count])
     assert (len(errors), abs(errors).sum() < 0.1) == (count, True)
+
+
+@pytest.mark.parametrize("times_s", [[5] * 6, [9, 8, 7, 1e9, None, 2]])
+def test_files_may_have_the_same_time_or_any_order(times_s):
+    assert abs(errors_deg([evidence(surfaces(n)) for n in range(6)], DAY, times_s=times_s)).max() < 0.01

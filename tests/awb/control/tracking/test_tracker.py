@@ -101,3 +101,18 @@ def test_a_pink_subject_is_not_infrared(share, seconds, light):
         assert "infrared" not in status.reason
         lights.append(status.gains.illuminant)
     assert angle_deg(lights, lights[0]).max() < 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("sensor", [SENSOR, awb.Sensor.named("imx708_noir")], ids=["filtered", "noir"])
+def test_any_frames_at_any_times_give_finite_gains(sensor):
+    random, controller, time_s = np.random.default_rng(0), awb.Controller(awb.Estimator(sensor)), 0.0
+    for n in range(600):
+        scene = surfaces(random.integers(3)) if random.random() < 0.8 else np.full_like(SCENE, 0.4)
+        scene = with_rows(scene, random.choice([0, 0.5, 0.97]), random.choice([0, 0.004, 0.3, 9], 3))
+        rows, columns = [(48, 64), (48, 64), (48, 64), (1, 1), (2, 40), (12, 16)][n // 10 % 6]
+        frame = lit(scene, DAY + random.choice([0, 0, 0.4 - 0.6j, 2j]), n)[:rows, :columns]
+        time_s += random.choice([0, -5, 0.03, 3, 1e7])
+        status = controller.update(frame, time_s)
+        assert np.isfinite(status.gains).all()
+        assert 0 <= status.confidence <= 1

@@ -15,6 +15,7 @@ from awb.simulation.trace import Trace
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
+from tests import stories
 from tests.photographs import SENSOR, real_scenes, studio
 from tests.rig import Rig, largest_step_deg
 
@@ -43,6 +44,13 @@ def ninetieth(name, values):
         f"\n{name}: 90th percentile {figure:.3f} (median {np.median(values):.3f}, most {np.max(values):.3f})"
     )
     return figure
+
+
+def tracked(frames, estimator):
+    controller, time_s = awb.Controller(estimator), 0
+    return np.array(
+        [controller.update(image, time_s := time_s + gap_s).gains.illuminant for gap_s, image, _ in frames]
+    )
 
 
 def test_a_switched_lamp_is_followed_at_once(scenes, config):
@@ -108,6 +116,26 @@ def test_an_orange_part_grows_to_fill_the_picture(scenes, config, frame_rate, se
 
         drifts.append(rig.run(seconds + 45 / frame_rate, growing).drift_deg())
     assert ninetieth(f"orange part, over {seconds} s: drift", drifts) < 1
+
+
+@pytest.mark.parametrize("filament", stories.FILAMENTS)
+def test_a_part_of_any_colour_grows_to_fill_the_picture(scenes, config, filament):
+    estimator = awb.Estimator(SENSOR, config["model"])
+    runs = (tracked(stories.growing_part(stories.Set(scenes, n), filament), estimator) for n in range(COUNT))
+    drifts = [angle_deg(run, run[0]).max() for run in runs]
+    # A model can take sand for grey, and be surer of that than it was of the scene.
+    assert ninetieth(f"{filament} part: drift", drifts) < (2 if filament == "sand" else 1)
+
+
+def test_the_colour_heals_after_a_monitor_is_switched_off(scenes, config):
+    estimator, gaps, steps = awb.Estimator(SENSOR, config["model"]), [], []
+    for n in range(COUNT):
+        frames = list(stories.monitor(stories.Set(scenes, n), on_s=1, off_s=10, frame_rate=30))
+        lights = tracked(frames, estimator)
+        gaps.append(angle_deg(lights[-1], tracked(frames[-15:], estimator)[-1]))
+        steps.append(largest_step_deg(lights[15:]))
+    assert ninetieth("monitor off: gap after 10 s", gaps) < 1
+    assert ninetieth("monitor off: largest step", steps) < 1
 
 
 def test_the_same_scene_gives_the_same_gains_on_every_run(scenes, config):
