@@ -134,7 +134,11 @@ class Controller:
 
     def start_tracking(self, metering: Metering, memory: Belief | None = None) -> None:
         meter = Meter(self.estimator, metering)
-        tracker = ReferenceTracker(meter.estimator) if metering.grey else Tracker(meter.estimator, memory)
+        tracker = (
+            ReferenceTracker(meter.estimator)
+            if metering.grey
+            else Tracker(meter.estimator, memory, self._first_gap_s)
+        )
         self._tracking: tuple[Meter, Tracker | ReferenceTracker] = meter, tracker
         self._advice, self._advised_s = "", -math.inf
         self.sighting = Sighting(meter, self.estimator.no_estimate("no frame has been judged yet"))
@@ -155,8 +159,8 @@ class Controller:
             self.basis = Basis.MEMORY
             self._lock_at_present()
         if memory and self.settings.mode != "once":
-            self.start_tracking(self.settings.metering, memory)
             self._first_gap_s = age_s
+            self.start_tracking(self.settings.metering, memory)
         self._report()
 
     def update(self, image: Image | Sample, time_s: float, lux: float | None = None) -> Status:

@@ -23,7 +23,8 @@ _INFRARED_CONFIDENCE = 0.5  # the picture will be grey, which is the best that c
 
 
 class Tracker:
-    def __init__(self, estimator: Estimator, belief: Belief | None = None) -> None:
+    def __init__(self, estimator: Estimator, belief: Belief | None = None, age_s: float = math.inf) -> None:
+        """A `belief` is an earlier run's, which ended `age_s` ago."""
         self.estimator, self.gate, self.belief = estimator, Gate(), belief
         self.estimate: Estimate | None = None  # the latest of a single frame
         self.view: BlockImage | None = None  # that frame
@@ -31,12 +32,8 @@ class Tracker:
         self.infrared = False
         self._drift = 0j  # of the light, since the belief's latest view
         self._pace_s: float | None = None
-        self._time_s, self._watched_s, self._believed_s, self._estimated_s = (
-            0.0,
-            -math.inf,
-            -math.inf,
-            -math.inf,
-        )
+        self._time_s, self._watched_s = 0.0, -age_s
+        self._believed_s = self._estimated_s = -math.inf
 
     @property
     def light(self) -> complex | None:

@@ -68,5 +68,8 @@ def test_of_two_equally_confident_views_the_undistracted_wins_whichever_came_fir
 
 def test_with_nothing_else_to_go_by_the_surer_view_wins_and_the_newer_of_equals_counts_for_more():
     old = evidence(SCENE, confidence=0.7)
-    shares = [share(evidence(with_rows(SCENE, 0.2, SCENE[:, ::-1]), DAY, 4, confidence, 1), old) for confidence in (0.3, 0.7, 0.95)]
+    shares = [
+        share(evidence(with_rows(SCENE, 0.2, SCENE[:, ::-1]), DAY, 4, confidence, 1), old)
+        for confidence in (0.3, 0.7, 0.95)
+    ]
     assert shares[0] == 0 < 0.5 < shares[1] < shares[2] == 1
