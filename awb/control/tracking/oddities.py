@@ -10,7 +10,7 @@ from firmware_bridge.sensor.locus import MAX_KELVIN, MAX_TINT, MIN_KELVIN
 DARK_LUX = 0.05  # a half moon
 _DARK_LEVEL = 0.008  # of white: a few steps of a 10-bit sensor
 _DIM_LEVEL, _GRAINY = 0.05, 0.025  # a picture that is both is dark, and so is one three times as grainy
-UNSURE = 0.5  # the confidence of an estimate that is typically 3° off
+_UNSURE = 0.5  # the confidence of an estimate that is typically 3° off
 _MOST, _ALL = 0.9, 0.97  # shares of the blocks; all, but for a status lamp or a hot pixel
 _SAMPLES = 40  # of the blocks, for a test that is slow
 _MONOCHROME = 1.5 * DEGREE  # how far surfaces' colours spread under infrared
@@ -39,11 +39,11 @@ def is_strange(view: BlockImage, estimate: Estimate, sensor: Sensor) -> bool:
     if view.usable < 1 - _ALL or not is_ordinary(colour_of(estimate.illuminant), sensor):
         return True
     some = view.colours[:: max(len(view.colours) // _SAMPLES, 1)].tolist()
-    return estimate.confidence < UNSURE and sum(not is_ordinary(c, sensor) for c in some) > _MOST * len(some)
+    return estimate.confidence < _UNSURE and sum(not is_ordinary(c, sensor) for c in some) > _MOST * len(some)
 
 
 def is_plain(view: BlockImage, estimate: Estimate) -> bool:
-    return estimate.confidence < UNSURE and dominant(view.colours)[1] > _MOST
+    return estimate.confidence < _UNSURE and dominant(view.colours)[1] > _MOST
 
 
 def infrared_colour(view: BlockImage, sensor: Sensor, lux: float | None) -> complex | None:

@@ -19,6 +19,7 @@ _REST_S = 0.2  # between estimates of a changing picture
 _CHECK_S = 4.0  # between estimates of a still one, in case something small but bright has changed
 _LEAP = 3 * DEGREE  # a change of colour that is not kept waiting
 _GLIMPSE = 0.25  # of the blocks: with fewer, a frame may be saturated, and two frames can't be compared
+_POOR = 4.0  # times an earlier run's variance: a first frame that is worse than this does not replace it
 _INFRARED_CONFIDENCE = 0.5  # the picture will be grey, which is the best that can be done
 
 
@@ -80,7 +81,8 @@ class Tracker:
         new = old.after(evidence, elapsed_s, gap_s) if old else None
         new = new if new and oddities.is_ordinary(new.light.colour, sensor) else Belief.of(evidence)
         has_stayed = new.moved is not None and abs(new.moved) < _LEAP
-        if elapsed_s == math.inf and not has_stayed and estimate.confidence > oddities.UNSURE:
+        is_restart = elapsed_s == math.inf
+        if old and is_restart and not has_stayed and evidence.reading.variance < _POOR * old.light.variance:
             new = Belief.of(evidence)  # another run's light is gone, and nobody saw it go
         pink = oddities.infrared_colour(view, sensor, lux)
         # A picture that turned pink while its light was seen to stay has a pink subject.
