@@ -17,13 +17,15 @@ from firmware_bridge.files.exif import Exposure, read_exposure
 from firmware_bridge.files.sidecars.edit import Edit, Editor
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
-from firmware_bridge.sensor.calibration import XYZ_TO_SRGB
+from firmware_bridge.sensor.calibration import SRGB_TO_D50, XYZ_TO_SRGB
 from firmware_bridge.sensor.shading import resample
 from firmware_bridge.support.storage import write_atomically
 
 _FOLDER = ".pi-awb"  # beside the shots, and hidden so that a flat field is not taken for one
 _NEW = "[Version]\nAppVersion=5.9\nVersion=349\n"
 _BLUR = 8
+_MARK, _UNSEEN = "SetByPiAwb", 0.01
+_D50_TO_PROPHOTO = np.array([[1.3460, -0.2556, -0.0511], [-0.5446, 1.5082, 0.0205], [0, 0, 1.2123]])
 
 # Kelvin, X/Y and Z/Y of the whites that RawTherapee 5.9 was measured to take for its 10° observer, which lie
 # over a degree from the CIE's. They are black bodies up to 4000 K, and daylight above.
@@ -66,14 +68,32 @@ class RawTherapee(Editor):
             )  # it leaves the centre alone
         factors, stops = edit.multipliers(corrected)
         assert edit.tags.xyz_to_camera is not None
-        kelvin, green, equal = _sliders(np.linalg.solve(edit.tags.xyz_to_camera, 1 / factors))
+        kelvin, green, equal, white = _sliders(np.linalg.solve(edit.tags.xyz_to_camera, 1 / factors))
+        reached = 1 / (edit.tags.xyz_to_camera @ white)
+        reached /= reached[1]
+        self._make_up(profile, edit, factors / reached)
         profile.set(
             "White Balance", Enabled="true", Setting="Custom", Temperature=kelvin, Green=f"{green:.5f}"
         )
         profile.set("White Balance", Equal=f"{equal:g}", TemperatureBias=0, StandardObserver="TEN_DEGREES")
-        stops += np.log2(factors.min()) - edit.tags.baseline_ev  # it raises the weakest multiplier to 1
+        stops += np.log2(reached.min()) - edit.tags.baseline_ev  # it raises the weakest multiplier to 1
         profile.set("Exposure", Auto="false", Compensation=f"{stops:.4f}")
         return bytes(profile)
+
+    def _make_up(self, profile: _KeyFile, edit: Edit, missing: Floats) -> None:
+        """A file's matrix can put a light beyond the sliders' reach. The channel mixer then does the rest."""
+        group, is_needed = "Channel Mixer", abs(np.log(missing)).max() > _UNSEEN
+        is_ours = profile.get(group, _MARK) == "true"
+        if is_needed and not is_ours and profile.get(group, "Enabled") == "true":
+            self.notes.add(
+                "some lights are beyond RawTherapee's sliders: turn off its channel mixer, and run this again"
+            )
+        elif is_needed or is_ours:
+            to_working = _D50_TO_PROPHOTO @ SRGB_TO_D50 @ edit.file.sensor.to_srgb(edit.temperature_k)
+            mixer = np.round(1000 * to_working * missing @ np.linalg.inv(to_working))
+            rows = ("".join(f"{term:.0f};" for term in row) for row in mixer)
+            values = dict(zip(("Red", "Green", "Blue"), rows, strict=True)) | {_MARK: "true"}
+            profile.set(group, Enabled=str(is_needed).lower(), **values)
 
     def _beside(self, edit: Edit, key: object, suffix: str, make: Callable[[], bytes]) -> str:
         """A file that many shots share. Its name follows from its contents, so it never replaces another's."""
@@ -86,20 +106,21 @@ class RawTherapee(Editor):
             return self._made[folder, key]
 
 
-def _sliders(xyz: Floats) -> tuple[int, float, float]:
-    """Temperature, tint and the blue/red equaliser of a white. The last is 1 unless no temperature will do."""
+def _sliders(xyz: Floats) -> tuple[int, float, float, Floats]:
+    """Temperature, tint and the blue/red equaliser nearest to a white, and the XYZ that they stand for."""
     red, green, blue = XYZ_TO_SRGB @ xyz
-    kelvins = np.round(1e6 / np.linspace(1e6 / 1500, 1e6 / 25000, 4000))
-    table = np.array(_WHITES)
+    kelvins, table = np.round(1e6 / np.linspace(1e6 / 1500, 1e6 / 25000, 4000)), np.array(_WHITES)
     x, z = (np.interp(-1 / kelvins, -1 / table[:, 0], column) for column in table.T[1:])
-    for equal in (1, 0.95, 1.1, 0.9, 1.2, 0.85, 1.3, 0.8, 1.5):
-        shift = 1 + (1 - equal) / 2
-        whites = np.stack([x * shift, np.ones_like(x), z / shift], axis=-1) @ XYZ_TO_SRGB.T
-        misses = abs(np.arctan2(whites[:, 2], whites[:, 0]) - np.arctan2(blue, red))
-        if misses[best := int(misses.argmin())] < 0.002:
-            break
-    tint = XYZ_TO_SRGB[1] @ (x[best], 1, z[best]) / green * np.hypot(red, blue) / np.hypot(*whites[best, ::2])
-    return int(kelvins[best]), float(np.clip(tint, 0.02, 10)), equal
+    equals = np.array([1, 0.9, 0.8, 1.1, 1.25, 1.5])
+    shifts = 1 + (1 - equals[:, None]) / 2
+    whites = np.stack(np.broadcast_arrays(x * shifts, 1, z / shifts), axis=-1) @ XYZ_TO_SRGB.T
+    misses = abs(np.arctan2(whites[..., 2], whites[..., 0]) - np.arctan2(blue, red))
+    which = int(np.maximum(misses.min(axis=1), 0.002).argmin())  # the equaliser stays at 1 if that will do
+    white = whites[which, best := int(misses[which].argmin())]
+    own_green = XYZ_TO_SRGB[1] @ (x[best], 1, z[best])
+    tint = float(np.clip(own_green / green * np.hypot(red, blue) / np.hypot(*white[::2]), 0.02, 10))
+    white[1] = own_green / tint
+    return int(kelvins[best]), tint, float(equals[which]), np.linalg.solve(XYZ_TO_SRGB, white)
 
 
 def _flat_field(edit: Edit, frame: RawFrame, shading: Floats) -> bytes:
