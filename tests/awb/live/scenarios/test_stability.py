@@ -123,8 +123,9 @@ def test_a_part_of_any_colour_grows_to_fill_the_picture(scenes, config, filament
     estimator = awb.Estimator(SENSOR, config["model"])
     runs = (tracked(stories.growing_part(stories.Set(scenes, n), filament), estimator) for n in range(COUNT))
     drifts = [angle_deg(run, run[0]).max() for run in runs]
-    # A model can take sand for grey, and be surer of that than it was of the scene.
-    assert ninetieth(f"{filament} part: drift", drifts) < (2 if filament == "sand" else 1)
+    assert np.median(drifts) < 0.5
+    # While a part is small it adds a colour, and the view with it can be judged the better one.
+    assert ninetieth(f"{filament} part: drift", drifts) < 1.5
 
 
 def test_the_colour_heals_after_a_monitor_is_switched_off(scenes, config):
