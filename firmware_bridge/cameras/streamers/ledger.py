@@ -41,7 +41,8 @@ class Ledger:
 
     def __init__(self, sensor: Sensor, wanted: Gains) -> None:
         self.wanted = wanted
-        self.epoch = 0  # rises when earlier pictures prove to have been misread
+        # It rises when earlier pictures prove to have been misread, as the first are if their gains were far off.
+        self.epoch = 0
         self._sensor, self._first, self._look = sensor, wanted, Look()
         self.forget()
 
@@ -90,7 +91,7 @@ class Ledger:
         """The picture with its gains; or None, if they are in doubt. `time_s` is when it was asked for."""
         if self._earlier and self.gains:  # a picture later, so that a video encoder has caught up
             look = fitted_look(self._earlier, FinishedFrame(picture, self.gains, self._look), self._sensor)
-            self.epoch += look != self._look
+            self.epoch += look != self._look or not self.epoch
             self._look, self._earlier = look, None
         known, write = self.gains or self._first, self._write
         now, before = self._cells(picture, known), self._cells(self._last or picture, known)
