@@ -1,4 +1,4 @@
-"""The default model in plain NumPy and double precision, following docs/model-format.md."""
+"""The default model in plain NumPy and double precision, following docs/background/model-format.md."""
 
 import json
 

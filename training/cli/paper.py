@@ -17,7 +17,7 @@ EXPERIMENTS = ("settings", "table-2", "table-3", "table-4", "table-5", "table-6"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "folder", type=Path, help="holds photos/ and spectra/, as docs/svr-paper.md lists them"
+        "folder", type=Path, help="holds photos/ and spectra/, as docs/background/svr-paper.md lists them"
     )
     parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=EXPERIMENTS, help="default: all")
     parser.add_argument(

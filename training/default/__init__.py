@@ -1,4 +1,4 @@
-"""Fitting the default model. docs/model-card.md describes it."""
+"""Fitting the default model. docs/background/model-card.md describes it."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The paper's experiments, by its protocols, on data that can be had. docs/svr-paper.md discusses them."""
+"""The paper's experiments, by its protocols, on data that can be had. docs/background/svr-paper.md discusses them."""
 
 from typing import Any, Literal, NamedTuple
 

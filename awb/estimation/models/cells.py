@@ -1,7 +1,7 @@
 """What the default model notes about each cell of a thumbnail: two colours, and how much each counts.
 
 Nothing here changes when the picture is mirrored, turned or exposed differently. The loops are many and
-short because only short ones vectorise. docs/model-format.md gives the same arithmetic as formulas.
+short because only short ones vectorise. docs/background/model-format.md gives the same arithmetic as formulas.
 """
 
 from __future__ import annotations

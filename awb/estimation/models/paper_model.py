@@ -1,4 +1,4 @@
-"""Runs a model of Funt and Xiong's method. docs/svr-paper.md specifies its file."""
+"""Runs a model of Funt and Xiong's method. docs/background/svr-paper.md specifies its file."""
 
 from __future__ import annotations
 

@@ -26,7 +26,7 @@ WHITE = 0.25, 0.45, 0.3
 
 
 def documented_picture():
-    """The one that docs/model-format.md defines."""
+    """The one that docs/background/model-format.md defines."""
     y, x, c = np.indices((40, 48, 3))
     cells = (1 + (3 * (x // 6) + 5 * (y // 5) * (c + 1) + (x + y) % 2) % 11 + 4 * (c == 1)) / 20
     return (cells * (x + y >= 6)).astype(np.float32)
@@ -55,7 +55,7 @@ def vectors():
 
 def test_the_documented_vectors_hold():
     documented = json.loads(
-        re.findall(r"```json\n(.*?)```", (ROOT / "docs/model-format.md").read_text(), re.S)[-1]
+        re.findall(r"```json\n(.*?)```", (ROOT / "docs/background/model-format.md").read_text(), re.S)[-1]
     )
     assert documented == {name: pytest.approx(values, abs=1e-4) for name, values in vectors().items()}
 
