@@ -76,7 +76,7 @@ def run():
         ):
             yield Row(f"A lamp, pictures {delay_s} s late, percentile {share}: within 1°", within_s)
             yield Row("its overshoot", overshoot, unit="°")
-        rig = StreamerRig(views[0], delay_s, size=(128, 96), **CONFIG)
+        rig = StreamerRig(views[0], delay_s, size=(640, 480), **CONFIG)
         rig.run(20), rig.late.writes.clear(), rig.run(3600)
         yield Row("writes in an hour of a still scene", len(rig.late.writes), unit="")
     yield from steady_load()

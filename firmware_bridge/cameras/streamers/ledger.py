@@ -55,6 +55,7 @@ class Ledger:
         self._anchor: Thumbnail | None = None  # the first picture since the last write
         self._has_moved = False  # its colour, since then
         self._failures, self._retry_s, self._eager_until_s = 0, -math.inf, -math.inf
+        self._quiet_until_s = -math.inf  # for small writes
 
     def is_eager(self, time_s: float) -> bool:
         """Whether the next picture is worth having soon."""
@@ -77,6 +78,11 @@ class Ledger:
             return None
         if self.wanted == self.gains and not self._has_moved:
             return None
+        if self.gains and 0 < _step(self.wanted, self.gains) < _HARMLESS:
+            # Noise can pass for a small write's arrival. Pictures are then misread, and must not cause the next.
+            if time_s < self._quiet_until_s:
+                return None
+            self._quiet_until_s = time_s + LONGEST_DELAY_S
         gains = self.wanted._replace(red=self.wanted.red * _NUDGE ** (self._failures % 2))
         if self.gains and _step(gains, self.gains) < _VISIBLE:
             self.gains = gains

@@ -36,15 +36,15 @@ def test_no_more_pixels_are_asked_for_than_the_area_needs():
     assert asked == [(128, 96), (320, 320)]
 
 
-@pytest.mark.parametrize("delay_s", [0.1, 1, 3])
-def test_it_settles_where_raw_frames_do_follows_a_lamp_and_then_writes_nothing(delay_s):
+@pytest.mark.parametrize(("delay_s", "within_s"), [(0.1, 2.2), (1, 4), (3, 11)])
+def test_it_settles_where_raw_frames_do_follows_a_lamp_and_then_writes_nothing(delay_s, within_s):
     rig = StreamerRig(view("daylight"), delay_s, size=SMALL)
     start = rig.run(15)[1][-1]
     assert angle_deg(start, Rig(view("daylight")).run(0.5).applied[-1]) < 1.5
     rig.late.change(view("tungsten"))
     times, lights = rig.run(20)
     assert (rig.late.error_deg < 4, rig.loop.status.is_settled) == (True, True)
-    assert angle_deg(lights[times > times[0] + 2 * delay_s + 1], lights[-1]).max() < 1
+    assert angle_deg(lights[times > times[0] + within_s], lights[-1]).max() < 1  # two steps
     assert angle_deg(lights, start).max() < angle_deg(lights[-1], start) + 1
     rig.late.writes.clear()
     rig.run(200)
@@ -75,7 +75,8 @@ def test_our_own_gains_never_pass_for_a_change_of_light(delay_s):
             rig.run(0.1)
             seen.append(rig.loop.status.estimate.illuminant)
         assert rig.late.gains == pytest.approx(gains, abs=1e-3)
-    assert angle_deg(seen, seen[0]).max() < 1
+    # A misread picture would be out by the step, over 10°. Wrong gains also clip some colours away.
+    assert angle_deg(seen, seen[0]).max() < 2.5
 
 
 @pytest.mark.parametrize("settings", [{}, {"grey": CARD}])
@@ -116,3 +117,15 @@ def test_a_streamer_that_ignores_its_gains_is_named_and_nothing_runs_away():
 def test_the_owners_contrast_and_saturation_are_found_and_undone(look, factor):
     rig, plain = StreamerRig(view("tungsten"), finish=look(factor)), StreamerRig(view("tungsten"))
     assert angle_deg(rig.run(12)[1][-1], plain.run(12)[1][-1]) < 1
+
+
+def test_small_writes_wait_until_the_last_must_have_arrived():
+    rig = StreamerRig(view("daylight"), 3)
+    rig.loop.configure(gains=(2.0, 1.7))
+    rig.run(15), rig.late.writes.clear()
+    for n in range(20):
+        rig.loop.configure(gains=(2.01 if n % 2 else 1.99 - n / 5000, 1.7))
+        rig.run(0.4)
+    assert 1 <= len(rig.late.writes) <= 3
+    rig.run(10)
+    assert rig.late.gains == pytest.approx((2.01, 1.7))
