@@ -148,12 +148,12 @@ def test_calibrate_see_before_and_after_then_keep_or_undo(service, visit):
         page.get_by_role("dialog").get_by_role("button", name=answer).click()
         expect(page.get_by_role("dialog")).to_be_hidden()
     expect(page.locator("#calibrated")).to_have_text("1 kept")
-    assert not service.session.camera.sensor.tuning.alsc.adaptive
+    wait_until(lambda: not service.session.camera.sensor.tuning.alsc.adaptive)
 
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Undo the last calibration").click()
     expect(page.locator("#calibrated")).to_be_empty()
-    assert service.session.camera.sensor.tuning.alsc.adaptive
+    wait_until(lambda: service.session.camera.sensor.tuning.alsc.adaptive)
 
 
 def save(page, name):

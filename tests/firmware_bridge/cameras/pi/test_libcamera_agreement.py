@@ -32,8 +32,8 @@ def test_a_measured_card_is_neutral_in_the_isps_own_picture(pi, lift):
     with awb.attach(picam2) as balance:
         picam2.start(picam2.create_video_configuration({"size": (320, 180)}, raw={"size": (2304, 1296)}))
         balance.wait_until_settled(60)
-        balance.balance_on(CARD, 60)
-        wait_until(lambda: balance.status.applied)
+        held = pytest.approx(balance.balance_on(CARD, 60).gains, abs=1.1e-3)
+        wait_until(lambda: picam2.capture_metadata()["ColourGains"] == held)
         assert cast_deg(np.mean([picam2.capture_array() for _ in range(8)], axis=0)) < 0.2
         assert gap_deg(balance.status.gains, picam2.camera.pipeline.light) < 0.2
 
