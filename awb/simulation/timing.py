@@ -26,7 +26,7 @@ _LIGHT = Illuminant(0.3, 0.5, 0.2)
 class Costs(NamedTuple):
     """Processor time for each frame, on one core."""
 
-    callback_s: float  # sampling the raw buffer: all that is done on the camera's thread
+    callback_s: float  # gathering rows: all that is done on the camera's thread
     estimate_s: float  # from the raw buffer to gains
     steady_s: float  # the controller on a still scene, sampling included
     copy_s: float  # of the raw buffer, for scale
@@ -40,7 +40,7 @@ def measure_costs(estimator: Estimator, mode: Mode, seconds: float) -> Costs:
     frames = cycle([replace(frame, buffer=frame.buffer.copy(), temperature_k=4500) for _ in range(_BUFFERS)])
     clock_s, spare = count(step=1 / FRAME_RATE), frame.buffer
     tasks: tuple[Callable[[], object], ...] = (
-        lambda: next(frames).sample(sensor),
+        lambda: next(frames).gather(sensor),
         lambda: estimator.estimate(next(frames)).gains,
         lambda: controller.update(sample(next(frames), sensor), next(clock_s)),
         lambda: np.copyto(spare, next(frames).buffer),
