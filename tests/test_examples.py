@@ -46,8 +46,7 @@ def test_example(pi, name, tmp_path, monkeypatch):
 
 
 def test_a_script_runs_on_the_stand_in_in_a_process_of_its_own(tmp_path):
-    options = command(
-        "--platform", "vc4", "--model", "imx296", "--light", "shade", EXAMPLES / "take_a_still.py"
-    )
+    module = "--platform", "vc4", "--model", "imx296", "--scene", "chart", "--light", "shade"
+    options = command(*module, EXAMPLES / "take_a_still.py")
     subprocess.run(**options, cwd=tmp_path, check=True, timeout=120)
-    assert cast_deg(Image.open(tmp_path / "still.jpg")) < MAX_CAST_DEG
+    assert cast_deg(Image.open(tmp_path / "still.jpg"), BETWEEN_PATCHES) < MAX_CAST_DEG
