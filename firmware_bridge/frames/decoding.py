@@ -8,7 +8,10 @@ from __future__ import annotations
 
 from typing import Any
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 from numpy import int16 as i16
 from numpy import int32 as i32
 from numpy import uint16 as u16
@@ -75,8 +78,10 @@ def sample_cells(
         for lower in range(2):
             for down in range(rows.shape[1]):
                 row = (rows[y, down] + u64(lower)) * u64(buffer.shape[1])
+                ahead = (rows[min(y + 1, len(rows) - 1), down] + u64(lower)) * u64(buffer.shape[1])
                 for across in range(runs.shape[0]):
                     for x in range(runs.shape[1]):
+                        _prefetch(flat, ahead + runs[across, x])
                         _gather(flat, row + runs[across, x], tail, words, u64(slot * COLUMNS + x))
                     slot += 1
         _decode(words, packing, pixels)
@@ -241,3 +246,20 @@ def _comp1_level(code: Any, mode: Any) -> Any:
     most = i16(255) if mode == 3 else i16(511) if mode == 2 else i16(1023)  # steps that fit in 16 bits
     steps = min(i16(code + max(i16(code - knee), i16(0))), most)
     return u16(min(u16(steps * step), u16(65535 - COMP1_FLOOR)) + COMP1_FLOOR)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, flat: Any, at: Any) -> Any:
+    """Start to load flat[at]. A camera's buffer is in no cache, and no processor foresees the next row."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(flat)(context, builder, arguments[0]).data, [arguments[1]])
+        flag = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        read, keep, data = flag(0), flag(3), flag(1)
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind),
+            [address, read, keep, data],
+        )
+
+    return numba.void(flat, numba.uint64), generate

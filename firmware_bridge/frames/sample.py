@@ -16,7 +16,7 @@ from firmware_bridge.support.compiled import kernel
 ROWS, COLUMNS = 48, 64
 MAX_CELLS = 4096
 
-_SHADING_STEP_K = 50
+_SHADING_STEP_MIRED = 5
 _BELOW_ONE = np.float32(0.999)
 
 # (rows, columns, 3) linear sensor RGB, C-contiguous, of at most 4,096 cells. Every value is finite and in
@@ -41,26 +41,33 @@ class Sample(NamedTuple):
         """With the lens's shading corrected. This needs no buffer, so it can be left to another thread."""
         if self.framing is None or sensor.tuning is None:
             return self
-        temperature_k = temperature_k or self.temperature_k
-        cells = self._corrected(sensor, temperature_k or REFERENCE_K)
-        if not temperature_k and sensor.locus:
-            # The picture's mean colour is near enough to its light to choose a table.
-            _, r, g, b = totals(cells)
-            if min(r, g, b) > 0:
-                cells = self._corrected(sensor, sensor.locus.temperature_and_tint(Illuminant(r, g, b))[0])
-        return Sample(cells, self.clipped)
-
-    def _corrected(self, sensor: Sensor, kelvin: float) -> Thumbnail:
-        return multiplied(
-            self.cells, _shading(sensor, self.cells.shape, self.framing, round(kelvin / _SHADING_STEP_K))
+        kelvin = temperature_k or self.temperature_k or self._rough_kelvin(sensor)
+        steps = round(1e6 / _SHADING_STEP_MIRED / kelvin)
+        return Sample(
+            multiplied(self.cells, _shading(sensor, self.cells.shape, self.framing, steps)), self.clipped
         )
 
+    def _rough_kelvin(self, sensor: Sensor) -> float:
+        """The picture's mean colour is near enough to its light to choose a table."""
+        _, r, g, b = totals(self.cells)
+        if not (sensor.locus and r > 0 and g > 0 and b > 0):
+            return REFERENCE_K
+        red, green, blue = _mean_shading(sensor, self.framing)
+        return sensor.locus.temperature_and_tint(Illuminant(r * red, g * green, b * blue))[0]
 
-@lru_cache(maxsize=32)
+
+@lru_cache(maxsize=128)  # every step from a flame to a blue sky
 def _shading(sensor: Sensor, shape: tuple[int, ...], framing: Framing, steps: int) -> NDArray[np.float32]:
     assert sensor.tuning
-    kelvin = sensor.tuning.shading_k(steps * _SHADING_STEP_K)
+    kelvin = sensor.tuning.shading_k(1e6 / _SHADING_STEP_MIRED / max(steps, 1))
     return shading_gains(sensor.tuning.alsc, shape[:2], kelvin, framing)
+
+
+@lru_cache(maxsize=16)
+def _mean_shading(sensor: Sensor, framing: Framing) -> list[float]:
+    steps = round(1e6 / _SHADING_STEP_MIRED / REFERENCE_K)
+    means: list[float] = _shading(sensor, (ROWS, COLUMNS, 3), framing, steps).mean(axis=(0, 1)).tolist()
+    return means
 
 
 @kernel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -105,7 +105,7 @@ class Sensor:
     def platform(self) -> str | None:
         return self.tuning.platform if self.tuning else None
 
-    @property
+    @cached_property
     def black_levels(self) -> tuple[float, ...]:
         """R, Gr, Gb and B on the 16-bit scale, for frames that state none."""
         return self.tuning.black.levels if self.tuning else (0.0,) * 4

@@ -13,10 +13,11 @@ from sklearn.svm import LinearSVR
 
 from awb.estimation.models.cells import Singles
 from firmware_bridge.colour import Floats
-from training.default.kernel_learning import MIN_EXPONENT, rbf
+from training.default.kernel_learning import rbf
 
 RANK = 128
 PENALTY, EPSILON = 0.02, 0.005
+FARTHEST = 8.0  # that a centre may lie from 0, so that exp(|centre|²) fits in single precision. Few pass 5.
 
 
 class NystroemSvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -30,8 +31,9 @@ class NystroemSvr(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.mean, self.projection, self.centres, self.directions = mean, projection, centres, directions
 
     def fit(self, inputs: Singles, targets: Floats) -> NystroemSvr:
+        centres = self.centres / (np.linalg.norm(self.centres, axis=1, keepdims=True) / FARTHEST).clip(1)
         self.projection_, self.centres_ = (
-            array.astype(np.float16).astype(np.float32) for array in (self.projection, self.centres)
+            array.astype(np.float16).astype(np.float32) for array in (self.projection, centres)
         )
         self.offset_ = -self.mean @ self.projection_
         eigenvalues, eigenvectors = np.linalg.eigh(rbf(self.centres_, self.centres_).astype(float))
@@ -62,7 +64,10 @@ def _shape(operator: Any) -> None:
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
-    """The map and the SVRs are both linear in the kernel values, so they become one matrix."""
+    """The map and the SVRs are both linear in the kernel values, so they become one matrix.
+
+    In cold caches a node costs more than its arithmetic, so there are as few as can be.
+    """
     model: NystroemSvr = operator.raw_operator
 
     def node(kind: str, *inputs: str, **attributes: Any) -> str:
@@ -82,10 +87,10 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     point = node(
         "Gemm", operator.inputs[0].full_name, constant(model.projection_, True), constant(model.offset_)
     )
-    near = node("Gemm", point, constant(2 * centres.T, True), constant(-np.square(centres).sum(axis=1)))
-    exponents = node("Sub", near, node("ReduceSumSquare", point))
-    values = node("Exp", node("Max", exponents, constant(np.array([MIN_EXPONENT], float))))
-    outputs = node("Gemm", values, constant(weights @ model.map_.T), constant(intercepts), transB=1)
+    # −|point − centre|² is 2 point·centre − |point|² − |centre|². The last term goes into the readout.
+    exponents = node("Gemm", point, constant(2 * centres.T, True), node("ReduceSumSquare", point), beta=-1.0)
+    readout = weights @ model.map_.T * np.exp(-np.square(centres).sum(axis=1))
+    outputs = node("Gemm", node("Exp", exponents), constant(readout), constant(intercepts), transB=1)
     container.add_node("Identity", outputs, operator.outputs[0].full_name)
 
 

@@ -1,4 +1,4 @@
-"""What the default model notes about each cell of a thumbnail: two colours, and how much each counts.
+"""What the default model notes about each cell of a thumbnail: two colours, and its light and shade.
 
 Nothing here changes when the picture is mirrored, turned or exposed differently. The loops are many and
 short because only short ones vectorise. docs/background/model-format.md gives the same arithmetic as formulas.
@@ -18,71 +18,64 @@ from firmware_bridge.support.compiled import inlined, kernel
 Singles = NDArray[np.float32]
 Chroma = tuple[float, float]
 
-LANES = 8  # weights that share a colour, and are added to a bin as one vector
-GROUPS = 3  # two vote for the cell's own colour, and one for its edge's
+# The rows of Cells.terms. The first four are the cell's log-chroma and its edge's.
+U, V, EDGE_U, EDGE_V = range(4)
+LEVEL, OF_PEAK, LIT_LEVEL, LIT_OF_PEAK, EDGE_OF_PEAK = range(4, 9)  # brightness over the mean, or the most
+CONTRAST, AGREEMENT, WARMING, NEIGHBOURS, RELIEF, OUTWARD, _TERMS = range(9, 16)
 
 _KNOTS = 8  # along each side of the grid on which brightness is smoothed
 _ZERO, _ONE, _TWO = f32(0), f32(1), f32(2)
 
 
 class Cells(NamedTuple):
-    """Row by row, with one masked cell after each row."""
-
-    colours: Singles  # (2, 2, n): the cell's and its edge's log-chroma
-    weights: Singles  # (GROUPS, n × LANES)
-    brightness: Singles
-    stride: int
+    terms: Singles  # a column for each cell, row by row, with one masked cell after each row
     unmasked: float
     grey_edge: Chroma  # the first guess at the light
+    variety: float  # the variance of colour that neighbours share. One surface has none, nor has noise.
 
     def near_grey(self, u: float, v: float) -> Chroma:
         """The mean colour of the cells that look nearly grey under a light."""
-        return _near_grey(self.colours[0], self.brightness, u, v)
-
-    def variety(self) -> float:
-        """The variance of colour that neighbouring cells share. One surface has none, and nor has noise."""
-        return _variety(self.colours[0], self.brightness, self.stride)
+        return _near_grey(self.terms, u, v)
 
 
 def describe(thumbnail: Thumbnail, to_common: Singles, levelled: bool) -> Cells:
     """`to_common` is the 3×3 matrix from the sensor's RGB to the space that all sensors share.
 
-    If `levelled`, two of the three groups compare a cell with its surroundings, and not with the whole
+    If `levelled`, the LIT and EDGE terms compare a cell with its surroundings, and not with the whole
     picture. A lamp or a window then counts by its area, however bright it is.
     """
-    return Cells(*_describe(thumbnail, to_common, levelled))
+    return Cells._make(_describe(thumbnail, to_common, levelled))
 
 
 @kernel
-def _describe(
-    cells: Thumbnail, to_common: Singles, levelled: bool
-) -> tuple[Singles, Singles, Singles, int, float, Chroma]:
+def _describe(cells: Thumbnail, to_common: Singles, levelled: bool) -> tuple[Singles, float, Chroma, float]:
     rows, columns, _ = cells.shape
     stride, n = columns + 1, rows * (columns + 1)
-    planes = _planes(cells, to_common)
+    planes, terms = _planes(cells, to_common), np.empty((_TERMS, n), f32)
     present, brightness = planes[3][stride:-stride], planes[4][stride:-stride]
     unmasked = _sum(present)
     mean = _sum(brightness) / max(unmasked, _ONE) + f32(1e-12)
     floor, dim = f32(0.003) * mean, f32(0.06) * mean  # the darkest cells are mostly noise and rounding
 
-    colours, edge, scratch = np.empty((2, 2, n), f32), np.empty((3, n), f32), np.empty((6, n), f32)
+    edge, size = np.empty((3, n), f32), np.empty(n, f32)
     for channel in range(3):
         _edges(planes[channel], planes[3], stride, edge[channel])
     for axis in range(2):
-        _log_ratio(planes[2 * axis][stride:], planes[1][stride:], floor, colours[0, axis])
-        _log_ratio(edge[2 * axis], edge[1], floor, colours[1, axis])
+        _log_ratio(planes[2 * axis][stride:], planes[1][stride:], floor, terms[U + axis])
+        _log_ratio(edge[2 * axis], edge[1], floor, terms[EDGE_U + axis])
 
-    size, agreement, warming = scratch[0], scratch[1], scratch[2]
-    neighbours, relief, outward = scratch[3], scratch[4], scratch[5]
-    _compare(colours[0], colours[1], agreement, warming)
+    contrast, neighbours, relief = terms[CONTRAST], terms[NEIGHBOURS], terms[RELIEF]
+    _compare(terms)
     _add_neighbours(planes[3], stride, neighbours)
     _add_neighbours(planes[4], stride, relief)
     for i in range(n):
         size[i] = edge[0, i] + edge[1, i] + edge[2, i]
     for i in range(n):
+        contrast[i] = min(size[i] / (brightness[i] + dim), _TWO)
+    for i in range(n):
         relief[i] = (neighbours[i] * brightness[i] - relief[i]) / (brightness[i] + dim)
     for y in range(rows):
-        line, down = outward[y * stride :], abs(f32(2 * y + 1 - rows)) / f32(rows)
+        line, down = terms[OUTWARD, y * stride :], abs(f32(2 * y + 1 - rows)) / f32(rows)
         for x in range(stride):
             line[x] = _square(max(down, abs(f32(2 * x + 1 - columns)) / f32(columns)))
 
@@ -90,46 +83,23 @@ def _describe(
     if levelled:
         lit, strength = _level(brightness, stride, unmasked), _level(size, stride, unmasked)
     mean_lit = _sum(lit) / max(unmasked, _ONE) + f32(1e-12)
+    _divide(brightness, mean, terms[LEVEL])
+    _divide(brightness, _peak(brightness) + floor, terms[OF_PEAK])
+    _divide(lit, mean_lit, terms[LIT_LEVEL])
+    _divide(lit, _peak(lit) + f32(0.003) * mean_lit, terms[LIT_OF_PEAK])
+    _divide(strength, _peak(strength) + floor, terms[EDGE_OF_PEAK])
+    return (
+        terms,
+        float(unmasked),
+        _grey_edge(terms, brightness, strength),
+        _variety(terms, brightness, stride),
+    )
 
-    weights = np.empty((GROUPS, n * LANES), f32)
-    first, second, third = weights[0], weights[1], weights[2]
-    per_peak, per_lit_peak = _ONE / (_peak(brightness) + floor), _ONE / (_peak(lit) + f32(0.003) * mean_lit)
-    per_edge_peak = _ONE / (_peak(strength) + floor)
-    for i in range(n):
-        q, level, r = brightness[i] * per_peak, brightness[i] / mean, _clamp(size[i] / (brightness[i] + dim))
-        first[8 * i] = np.sqrt(q)
-        first[8 * i + 1] = q * q * q
-        first[8 * i + 2] = min(f32(8) * level, _ONE) / (_ONE + f32(4) * level * level)
-        first[8 * i + 3] = np.sqrt(q) * agreement[i] * min(r, _ONE)
-        first[8 * i + 4] = q * _square(_clamp(relief[i]))
-        first[8 * i + 5] = r * r
-        first[8 * i + 6] = np.sqrt(q) / (_ONE + f32(50) * r * r)
-        first[8 * i + 7] = np.sqrt(q) * _clamp(-relief[i])
-    for i in range(n):
-        q, level, r = lit[i] * per_lit_peak, lit[i] / mean_lit, _clamp(size[i] / (brightness[i] + dim))
-        second[8 * i] = np.sqrt(q) * outward[i] * _square(outward[i])
-        second[8 * i + 1] = np.sqrt(q) * _square(_ONE - outward[i])
-        second[8 * i + 2] = _square(_square(q * q))
-        second[8 * i + 3] = q * (f32(4) - neighbours[i])
-        second[8 * i + 4] = f32(100) * level * level / _square(_square(_ONE + f32(15) * level * level))
-        second[8 * i + 5] = np.sqrt(q) * r * _square(max(warming[i], _ZERO))
-        second[8 * i + 6] = np.sqrt(q) * r * _square(_square(_ONE - agreement[i]))
-        second[8 * i + 7] = np.sqrt(q) * r * _square(min(warming[i], _ZERO))
-    for i in range(n):
-        e, level, r = (
-            strength[i] * per_edge_peak,
-            brightness[i] / mean,
-            _clamp(size[i] / (brightness[i] + dim)),
-        )
-        third[8 * i] = np.sqrt(e)
-        third[8 * i + 1] = e * e * e
-        third[8 * i + 2] = r * r
-        third[8 * i + 3] = e * agreement[i]
-        third[8 * i + 4] = e * _square(_square(_ONE - agreement[i]))
-        third[8 * i + 5] = np.sqrt(e) / (_ONE + f32(20) * r * r)
-        third[8 * i + 6] = e * _square(_clamp(relief[i]))
-        third[8 * i + 7] = r * min(f32(8) * level, _ONE) / (_ONE + f32(10) * level * level)
-    return colours, weights, brightness, stride, float(unmasked), _grey_edge(colours, brightness, strength)
+
+@inlined
+def _divide(values: Singles, divisor: f32, out: Singles) -> None:
+    for i in range(len(out)):
+        out[i] = values[i] / divisor
 
 
 @inlined
@@ -184,9 +154,10 @@ def _log_ratio(channel: Singles, green: Singles, floor: f32, out: Singles) -> No
 
 
 @inlined
-def _compare(own: Singles, edge: Singles, agreement: Singles, warming: Singles) -> None:
+def _compare(terms: Singles) -> None:
     """Shading gives an edge its cell's colour; sunlight beside a blue shadow gives it a warmer one."""
-    u, v, edge_u, edge_v = own[0], own[1], edge[0], edge[1]
+    u, v, edge_u, edge_v = terms[U], terms[V], terms[EDGE_U], terms[EDGE_V]
+    agreement, warming = terms[AGREEMENT], terms[WARMING]
     for i in range(len(agreement)):
         redder, bluer = edge_u[i] - u[i], edge_v[i] - v[i]
         agreement[i] = _ONE / _square(_ONE + f32(400) * (redder * redder + bluer * bluer))
@@ -245,34 +216,34 @@ def _between_knots(cell: int, cells: int) -> tuple[int, f32]:
 
 
 @inlined
-def _grey_edge(colours: Singles, brightness: Singles, size: Singles) -> Chroma:
+def _grey_edge(terms: Singles, brightness: Singles, size: Singles) -> Chroma:
     """The edges' mean colour. The cells' own count a little, for pictures without edges."""
     u = v = _ZERO
     total = f32(1e-12)
     for i in range(len(size)):
         own = f32(0.02) * brightness[i]
-        u += own * colours[0, 0, i] + size[i] * colours[1, 0, i]
-        v += own * colours[0, 1, i] + size[i] * colours[1, 1, i]
+        u += own * terms[U, i] + size[i] * terms[EDGE_U, i]
+        v += own * terms[V, i] + size[i] * terms[EDGE_V, i]
         total += own + size[i]
     return float(u / total), float(v / total)
 
 
 @kernel
-def _near_grey(colour: Singles, brightness: Singles, u: float, v: float) -> Chroma:
+def _near_grey(terms: Singles, u: float, v: float) -> Chroma:
     redder = bluer = _ZERO
     total = f32(1e-12)
-    for i in range(len(brightness)):
-        red, blue = colour[0, i] - f32(u), colour[1, i] - f32(v)
-        weight = brightness[i] / _square(_ONE + f32(5) * (red * red + blue * blue))
+    for i in range(terms.shape[1]):
+        red, blue = terms[U, i] - f32(u), terms[V, i] - f32(v)
+        weight = terms[LEVEL, i] / _square(_ONE + f32(5) * (red * red + blue * blue))
         redder, bluer, total = redder + weight * red, bluer + weight * blue, total + weight
     return u + float(redder / total), v + float(bluer / total)
 
 
-@kernel
-def _variety(colour: Singles, brightness: Singles, stride: int) -> float:
+@inlined
+def _variety(terms: Singles, brightness: Singles, stride: int) -> float:
     shared, total = _ZERO, f32(1e-12)
     for channel in range(2):
-        values, centre = colour[channel], _ZERO
+        values, centre = terms[U + channel], _ZERO
         for i in range(len(values)):
             centre += values[i] * brightness[i]
         centre /= _sum(brightness) + f32(1e-12)
@@ -316,8 +287,3 @@ def _sum(values: Singles) -> f32:
 @inlined
 def _square(x: f32) -> f32:
     return x * x
-
-
-@inlined
-def _clamp(x: f32) -> f32:
-    return min(max(x, _ZERO), _TWO)

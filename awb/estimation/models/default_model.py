@@ -158,7 +158,7 @@ class Cascade:
                     break
         log_error, *second = verdict or self.regress(len(stages), inputs)  # version 1's judge runs apart
         grey_u, grey_v = coarse.near_grey(u, v)
-        varied = coarse.variety() ** 2
+        varied = coarse.variety**2
         confidence = varied / (varied + HALF_CONFIDENT_VARIETY**2)
         confidence /= 1 + (math.exp(log_error) / HALF_CONFIDENT_DEG) ** 2
         grey = (grey_u - grey_v) / 2, (grey_u + grey_v) / 2

@@ -42,6 +42,7 @@ class ModelFile:
         data = model if isinstance(model, bytes) else read_limited(model, MAX_MODEL_BYTES, "model")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # the other cores are the camera's
+        options.enable_mem_pattern = options.enable_cpu_mem_arena = False  # too slow for so small a graph
         options.log_severity_level = 4
         try:
             session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])

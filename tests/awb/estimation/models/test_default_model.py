@@ -43,7 +43,7 @@ def vectors():
     return {
         "shrunk_cell_10_10": limited(cells, 32)[10, 10].tolist(),
         "first_guess": stage.first_guess(coarse),
-        "variety": [coarse.variety()],
+        "variety": [coarse.variety],
         "inputs_40_to_47": features[40:48].tolist(),
         "inputs_176_to_183": features[176:184].tolist(),
         "inputs_312_to_319": features[312:320].tolist(),

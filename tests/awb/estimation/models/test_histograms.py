@@ -44,7 +44,7 @@ def test_features_match_numpy(shape, bins, zoom, levelled):
     ours, theirs = describe(cells, MATRIX, levelled), reference.Picture(cells, MATRIX, levelled)
     np.testing.assert_allclose(ours.grey_edge, theirs.guess, atol=1e-5)
     np.testing.assert_allclose(ours.near_grey(0.3, 0.2), theirs.near_grey([0.3, 0.2]), atol=1e-5)
-    assert ours.variety() == pytest.approx(theirs.variety(), abs=1e-5)
+    assert ours.variety == pytest.approx(theirs.variety(), abs=1e-5)
     np.testing.assert_allclose(
         histograms(cells, (0.5, 0.4), bins, zoom, levelled),
         theirs.histograms([0.5, 0.4], bins, zoom),
