@@ -18,8 +18,8 @@ from firmware_bridge.sensor import Sensor
 def warm_up() -> None:
     """Each step is called directly, since which of them a tracker takes depends on the picture."""
     sensor = Sensor.named("imx708")
-    noise = np.random.default_rng(0).integers(60, 120, (192, 1024), dtype=np.uint8)  # fills a whole thumbnail
-    frame = RawFrame(noise, "SRGGB8", (1024, 192))
+    ramps = np.resize(np.arange(60, 119, dtype=np.uint8), (192, 1024))  # fills a whole thumbnail
+    frame = RawFrame(ramps, "SRGGB8", (1024, 192))
     frame.sample(sensor, Region(0, 0, 0.01, 0.1))  # a narrow area is read by other kernels
     cells = make_thumbnail(frame, sensor)
     Estimator(sensor).estimate(cells)

@@ -11,6 +11,7 @@ from PIL import Image
 from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.frames.formats import RUN_PIXELS
+from firmware_bridge.frames.grid import CLIP_LEVEL
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.frames.rendering import to_srgb8
 from firmware_bridge.region import WHOLE
@@ -23,8 +24,9 @@ from firmware_bridge.simulator.stock_awb import StockAwb
 MAX_GAIN = 16 - 1 / 1024
 
 _STATISTICS_WIDTH = 128
-_BAND_PIXELS = 1 << 16  # rendered at a time, since each takes some 80 bytes on the way
-_CLIP_LEVEL = 0.98
+_BAND_PIXELS = 1 << 16  # rendered at a time, since each takes some 80 bytes on the way. A quad counts as two.
+
+Places = NDArray[np.intp]
 
 
 class VirtualIsp:
@@ -61,26 +63,39 @@ class VirtualIsp:
         kelvin = temperature_of(gains, self._tuning)
         matrix, crop = self._sensor.to_srgb(kelvin), frame.crop
         by_quads = frame.size[0] * crop.width >= 2 * size[0]
-        if by_quads:
-            frame = _thinned(frame, round(2 * size[0] / crop.width))
-        height, width = (side // (1 + by_quads) for side in frame.size[::-1])
+        down, across = _some_quads(frame, round(2 * size[0] / crop.width))
+        width, height = (len(across), len(down)) if by_quads else frame.size
         rows, columns = crop.slices(height, width)
         image = np.empty((rows.stop - rows.start, columns.stop - columns.start, 3), np.uint8)
-        for top in range(0, len(image), step := max(_BAND_PIXELS // width, 1)):
+        for top in range(0, len(image), step := max(_BAND_PIXELS // (1 + by_quads) // width, 1)):
             part = image[top : top + step]
             band = replace(
                 frame, crop=crop._replace(top=(rows.start + top) / height, height=len(part) / height)
             )
-            linear = band.quads(self._sensor, band.crop)[0] if by_quads else self._demosaiced(band)
+            if by_quads:
+                linear = self._quads(frame, down[rows][top : top + step], across)[0][:, columns]
+            else:
+                linear = self._demosaiced(band)
             part[:] = to_srgb8(self._shaded(linear, band, kelvin), gains, matrix, 1.0, self._tuning.contrast)
         if image.shape[1::-1] == size:
             return image
         return np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
 
     def _statistics(self, frame: RawFrame) -> Floats:
-        whole = _thinned(replace(frame, crop=WHOLE), _STATISTICS_WIDTH)
-        cells, peaks = whole.quads(self._sensor, WHOLE)
-        return self._shaded(cells * (peaks < _CLIP_LEVEL)[..., None], whole, self.temperature_k)
+        whole = replace(frame, crop=WHOLE)
+        cells, peaks = self._quads(whole, *_some_quads(whole, _STATISTICS_WIDTH))
+        return self._shaded(cells * (peaks < CLIP_LEVEL)[..., None], whole, self.temperature_k)
+
+    def _quads(self, frame: RawFrame, down: Places, across: Places) -> tuple[Floats, Floats]:
+        """As RawFrame.quads, for some rows and columns of them."""
+        layout, (rows, columns) = (
+            frame.layout,
+            ((2 * each[:, None] + (0, 1)).ravel() for each in (down, across)),
+        )
+        pixels = unpack(frame.buffer[rows], layout, frame.size[0]).take(columns, axis=1) << 16 - layout.bits
+        words, size = pixels.view(np.uint8), (len(columns), len(rows))
+        some = replace(frame, buffer=words, format=f"S{layout.order}16", size=size, white_level=frame.white)
+        return some.quads(self._sensor, WHOLE)
 
     def _demosaiced(self, frame: RawFrame) -> Floats:
         """The crop at full size, from just its own rows and a quad on either side."""
@@ -96,19 +111,8 @@ class VirtualIsp:
         return linear * shading_gains(self._tuning.alsc, linear.shape[:2], kelvin, frame.framing)
 
 
-def _thinned(frame: RawFrame, least_width: int) -> RawFrame:
-    """Every so many quads of a frame that is wider than need be, to save time and memory."""
-    (width, height), layout = frame.size, frame.layout
-    step = min(width // max(least_width, RUN_PIXELS), height // 2)
-    if step < 2:
-        return frame
-    rows, columns = (
-        (np.arange(step // 2, pixels // 2, step)[:, None] * 2 + (0, 1)).ravel() for pixels in (height, width)
-    )
-    pixels = np.empty((len(rows), len(columns)), "<u2")
-    for top in range(0, len(rows), 64):
-        pixels[top : top + 64] = unpack(frame.buffer[rows[top : top + 64]], layout, width)[:, columns]
-    pixels <<= 16 - layout.bits
-    words = pixels.view(np.uint8)
-    size = (len(columns), len(rows))
-    return replace(frame, buffer=words, format=f"S{layout.order}16", size=size, white_level=frame.white)
+def _some_quads(frame: RawFrame, least_width: int) -> tuple[Places, Places]:
+    """Every so many rows and columns of a frame that is wider than need be, to save time and memory."""
+    width, height = frame.size
+    step = max(min(width // max(least_width, RUN_PIXELS), height // 2), 1)
+    return np.arange(step // 2, height // 2, step), np.arange(step // 2, width // 2, step)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import mmap
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from firmware_bridge.cameras.interface import CameraIdentity, Capture
 from firmware_bridge.colour import Illuminant
@@ -79,6 +82,12 @@ class ReplayCamera(PlaybackCamera):
             problem = f"{path} is from {file.sensor.name}, not {self.sensor.name}: replay it on its own"
             return Capture(self.time_s, None, problem=problem)
         assert isinstance(file.image, RawFrame)
+        if (
+            self.last_capture
+            and self.last_capture.raw
+            and self.last_capture.raw.buffer is not file.image.buffer
+        ):
+            _page_out(self.last_capture.raw.buffer)
         return Capture(self.time_s, file.image)
 
     def _open_file(self, path: Path) -> ImageFile:
@@ -91,3 +100,11 @@ class ReplayCamera(PlaybackCamera):
         mode = Mode((2 * max(width // shrink, 4), 2 * max(height // shrink, 1)), "SRGGB16", sensor_bits=16)
         view = View(pixels[::shrink, ::shrink], file.sensor.white or Illuminant.from_rgb((1, 1, 1)))
         return ImageFile(Imager(file.sensor, noise=0).expose(view, mode), file.sensor)
+
+
+def _page_out(buffer: object) -> None:
+    """Free the memory of a mapped file, which a slow viewer may hold for a while. It can still be read."""
+    if isinstance(buffer, np.ndarray):
+        _page_out(buffer.base)
+    elif isinstance(buffer, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        buffer.madvise(mmap.MADV_DONTNEED)

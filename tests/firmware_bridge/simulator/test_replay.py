@@ -65,3 +65,12 @@ def test_real_pi_files_replay(data):
 def test_nothing_to_replay(tmp_path, source, message):
     with pytest.raises(InputError, match=message):
         open_camera(CameraSettings(str(tmp_path / source)))
+
+
+def test_an_earlier_frame_can_still_be_shown(folder):
+    camera = ReplayCamera(folder, DUMPS)
+    first = camera.step()
+    shown = camera.picture(first).pixels
+    camera.step()
+    assert (camera.picture().pixels != shown).any()
+    np.testing.assert_array_equal(camera.picture(first).pixels, shown)
