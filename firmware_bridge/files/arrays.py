@@ -1,11 +1,15 @@
-"""The numbers in a PNG, TIFF, PGM or NumPy file, whatever they stand for."""
+"""The numbers in a PNG, TIFF, PGM, FITS or NumPy file, whatever they stand for."""
 
 from __future__ import annotations
 
 import io
 import math
+import re
+import struct
 import zipfile
+from collections import ChainMap
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +20,10 @@ from firmware_bridge.errors import InputError
 from firmware_bridge.files.limits import MAX_FILE_BYTES, check_pixel_count
 
 _LINEAR_TRANSFER = 8  # in a PNG's cICP chunk
+_PGM_HEADER = re.compile(rb"P5" + rb"(?:\s|#.*\n)+(\d+)" * 3 + rb"\s")
+_FITS_CARD, _FITS_BLOCK = 80, 2880
+_FITS_TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
+_LZW = 5  # as a TIFF's Compression
 
 
 class Stored(NamedTuple):
@@ -71,18 +79,40 @@ def _read_png(path: Path) -> Stored:
 
 def _read_tiff(path: Path) -> Stored:
     import tifffile
-    from PIL.TiffImagePlugin import TiffImageFile
 
+    _lend_lzw()
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         check_pixel_count(path, page.size // min(page.samplesperpixel, 4))
-        if page.samplesperpixel == 1 and page.compression != 1:  # Pillow has LZW, which is OpenCV's default
-            with TiffImageFile(path) as picture:
-                return Stored(np.asarray(picture))
+        if (kind := tifffile.PHOTOMETRIC(page.photometric).name) not in (
+            "RGB",
+            "MINISBLACK",
+            "CFA",
+            "LINEAR_RAW",
+        ):
+            raise InputError(f"{path} holds {kind} colours: export it as linear RGB")
         pixels, profile = page.asarray(), bytes(page.tags.valueof("InterColorProfile", b""))
     return Stored(
         np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, bool(profile) and _has_gamma(profile)
     )
+
+
+@cache
+def _lend_lzw() -> None:
+    """LZW is OpenCV's default. tifffile needs a package of 95 MB for it, and Pillow would cut colour to 8 bits."""
+    import tifffile
+    from PIL.TiffImagePlugin import TiffImageFile
+
+    def expand(strip: bytes, out: int) -> bytes:
+        """Pillow is shown the strip as a TIFF of one grey row, `out` bytes long."""
+        tags = {256: out, 257: 1, 258: 8, 259: _LZW, 262: 1, 273: 8, 279: len(strip)}
+        entries = b"".join(struct.pack("<2H2I", tag, 4, 1, value) for tag, value in tags.items())
+        tiff = b"II*\0" + struct.pack("<I", 8 + len(strip)) + strip + struct.pack("<H", len(tags)) + entries
+        with TiffImageFile(io.BytesIO(tiff + bytes(4))) as row:
+            return row.tobytes()
+
+    codecs: Any = tifffile.TIFF
+    codecs.DECOMPRESSORS = ChainMap(codecs.DECOMPRESSORS, {_LZW: expand})
 
 
 def _has_gamma(profile: bytes) -> bool:
@@ -98,11 +128,31 @@ def _has_gamma(profile: bytes) -> bool:
 
 
 def _read_pgm(path: Path) -> Stored:
-    from PIL.PpmImagePlugin import PpmImageFile
+    """Pillow would stretch the values, from the header's maximum to 65535."""
+    with path.open("rb") as file:
+        if not (header := _PGM_HEADER.match(file.read(4096))):
+            raise InputError(f"{path} is not a binary PGM: save it as one, or with numpy.save")
+    width, height, greatest = map(int, header.groups())
+    check_pixel_count(path, width * height)
+    kind = ">u2" if greatest > 255 else "u1"
+    return Stored(np.asarray(np.memmap(path, kind, "r", header.end(), (height, width))))
 
-    with PpmImageFile(path) as picture:
-        check_pixel_count(path, picture.width * picture.height)
-        return Stored(np.asarray(picture))
+
+def _read_fits(path: Path) -> Stored:
+    """The primary array, with its rows as they were saved unless the header calls them BOTTOM-UP."""
+    cards: dict[str, str] = {}
+    with path.open("rb") as file:
+        while (card := file.read(_FITS_CARD).decode("latin-1")) and card.rstrip() != "END":
+            cards[card[:8].rstrip()] = card[9:].partition("/")[0].strip(" '")
+        start = -(-file.tell() // _FITS_BLOCK) * _FITS_BLOCK
+    if cards.get("NAXIS") != "2":
+        raise InputError(f"{path} does not begin with one mosaic: save that alone, without compression")
+    shape = int(cards["NAXIS2"]), int(cards["NAXIS1"])
+    check_pixel_count(path, math.prod(shape))
+    array = np.asarray(np.memmap(path, _FITS_TYPES[int(cards["BITPIX"])], "r", start, shape))
+    if (scaling := (float(cards.get("BSCALE", 1)), float(cards.get("BZERO", 0)))) != (1, 0):
+        array = array.astype(np.float32) * scaling[0] + scaling[1]
+    return Stored(array[::-1] if cards.get("ROWORDER") == "BOTTOM-UP" else array)
 
 
 def _read_npy(path: Path) -> Stored:
@@ -132,4 +182,5 @@ _READERS: dict[str, Callable[[Path], Stored]] = {
     ".pgm": _read_pgm,
     ".npy": _read_npy,
     ".npz": _read_npz,
+    **dict.fromkeys((".fit", ".fits", ".fts"), _read_fits),
 }

@@ -68,11 +68,15 @@ def read_tags(path: Path) -> Tags:
             if raw := next(
                 (p for p in pages if p.photometric in (_CFA, _LINEAR_RAW) and not p.is_reduced), None
             ):
+                if raw.axes == "SYX":  # which LibRaw would misread
+                    raise InputError(
+                        f"{path} keeps its colours in separate planes: export it as a linear TIFF"
+                    )
                 before, after = (bytes(raw.tags.valueof(code, b"")) for code in _OPCODE_LISTS)
                 tags = replace(tags, opcodes=(before, after))
             if tags.from_pi and file.byteorder == "<" and first.tags.valueof("Orientation", 1) == 1:
                 tags = replace(tags, plain=next(filter(None, map(_plain_pixels, pages)), None))
-    except PermissionError:
+    except (InputError, PermissionError):
         raise
     except Exception as error:  # a damaged header trips tifffile in many ways
         raise damaged from error

@@ -43,8 +43,8 @@ __all__ = [
 _DUMPS = {".raw", ".bin"}
 _GAMMA_ENCODED = JPEG_SUFFIXES | {".webp", ".heic", ".avif", ".bmp", ".gif"}
 RAW_SUFFIXES = {".dng", ".arw", ".cr2", ".cr3", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".srw"}
-_FITS = {".fit", ".fits", ".fts"}
-_ARRAYS = {".npy", ".npz", ".pgm"}  # these lie beside pictures for other reasons too
+# These lie beside pictures for other reasons too.
+_ARRAYS = {".npy", ".npz", ".pgm", ".fit", ".fits", ".fts"}
 IMAGE_SUFFIXES = frozenset({".png", ".tif", ".tiff"} | _DUMPS | RAW_SUFFIXES)
 _NOTHING_SAID = ReadOptions()
 _with_matrix = lru_cache(maxsize=8)(Sensor.from_colour_matrix)  # so that the shots of a series share a sensor
@@ -64,10 +64,6 @@ def read_image(path: Path, options: ReadOptions = _NOTHING_SAID) -> ImageFile:
     check_size(path, MAX_FILE_BYTES, "image")
     suffix = path.suffix.lower()
     with within_memory(str(path)):
-        if suffix in _FITS:
-            raise InputError(
-                f"{path} is FITS, which is not read: save its data with numpy.save, or as a TIFF"
-            )
         if suffix in _GAMMA_ENCODED:
             file = _from_jpeg(path, options)
         elif suffix not in RAW_SUFFIXES and (container := container_of(path)):

@@ -30,9 +30,13 @@ def read_linear(
             "or say that it is linear by giving --white-level"
         )
     rgb = stored[..., :3]
-    if white_level is None:
-        peak = 1.0 if rgb.dtype.kind == "f" else float(rgb.max())
-        white_level = peak if rgb.dtype.kind == "f" or peak in _SENSOR_WHITES else _deepest(rgb.dtype, peak)
+    if white_level is None and rgb.dtype.kind == "f":
+        white_level = 1.0
+        if (rgb[::16, ::16] > 2).mean() > 0.5:
+            raise InputError(f"{path} holds floats far above 1: give the value that clips as --white-level")
+    elif white_level is None:
+        peak = float(rgb.max())
+        white_level = peak if peak in _SENSOR_WHITES else _deepest(rgb.dtype, peak)
     if black_level is None:
         _refuse_pedestal(path, rgb)
         black_level = 0.0

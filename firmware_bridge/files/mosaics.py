@@ -26,7 +26,7 @@ def read_mosaic(path: Path, array: NDArray[Any], options: ReadOptions) -> RawFra
         raise InputError(f"{path} is {what}: describe it, as in --format SRGGB10_CSI2P{more}")
     name, layout = options.format, parse_format(options.format)
     if array.dtype != np.uint8:
-        array, name = _as_words(path, array).view(np.uint8), _in_words(layout)
+        array, name = _as_buffer(_as_words(path, array), name)
         layout = parse_format(name)
     rows = array if array.ndim == 2 else _in_rows(path, array, layout, options)
     size = options.size or _size_of(rows, layout)
@@ -55,9 +55,15 @@ def read_mosaic(path: Path, array: NDArray[Any], options: ReadOptions) -> RawFra
     return RawFrame(rows, name, size, black, on_16_bits(options.white_level) if options.white_level else None)
 
 
-def _in_words(layout: RawFormat) -> str:
-    """People unpack a buffer before they save it, and go on calling it by the camera's format."""
-    return f"S{layout.order}{max(layout.bits, 10)}"
+def _as_buffer(words: NDArray[np.uint16], name: str) -> tuple[NDArray[np.uint8], str]:
+    """People unpack a buffer, view it as words or widen its bytes, and go on calling it by the camera's format."""
+    layout, some = parse_format(name), words[::16] if words.ndim == 2 else words
+    if layout.packing in (Packing.BYTES, Packing.COMP1) and some.max() < 256:
+        return words.astype(np.uint8), name
+    # Unpacked values fit the format's depth, or are shifted up to 16 bits and so are even.
+    is_too_deep = layout.packing == Packing.COMP1 or int(some.max()) >> layout.bits
+    is_view = layout.packing != Packing.WORDS and is_too_deep and (some & 1).any()
+    return words.view(np.uint8), name if is_view else f"S{layout.order}{max(layout.bits, 10)}"
 
 
 def _as_words(path: Path, array: NDArray[Any]) -> NDArray[np.uint16]:

@@ -63,9 +63,21 @@ def test_png_and_tiff_keep_all_their_bits(tmp_path):
         tmp_path / "c.TIFF", words.transpose(2, 0, 1), photometric="rgb", planarconfig="separate"
     )
     tifffile.imwrite(tmp_path / "d.tif", RAMPS.astype(np.float32), photometric="rgb")
-    assert len(list_images(tmp_path)) == 4
+    cv2.imwrite(str(tmp_path / "lzw.tif"), words[..., ::-1], [cv2.IMWRITE_TIFF_COMPRESSION, 5])
+    assert len(list_images(tmp_path)) == 5
     for path in list_images(tmp_path):
         np.testing.assert_allclose(pixels(path), RAMPS, atol=1e-5)
+
+
+def test_numbers_that_would_be_misread_are_refused(tmp_path):
+    words = np.round(RAMPS * 65535).astype(np.uint16)
+    tifffile.imwrite(tmp_path / "lab.tif", words, photometric="cielab")
+    tifffile.imwrite(tmp_path / "a.dng", words.transpose(2, 0, 1), photometric=34892, planarconfig="separate")
+    np.save(tmp_path / "a.npy", words.astype(float))
+    for name, cause in (("lab.tif", "CIELAB"), ("a.dng", "planes"), ("a.npy", "--white-level")):
+        with pytest.raises(InputError, match=cause):
+            read_image(tmp_path / name)
+    np.testing.assert_allclose(pixels(tmp_path / "a.npy", ReadOptions(white_level=65535)), RAMPS, atol=1e-5)
 
 
 def test_twelve_bits_stored_in_sixteen_clip_at_4095(tmp_path):

@@ -1,5 +1,6 @@
 import io
 import struct
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,9 +11,22 @@ from PIL import Image
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import ReadOptions, list_images, read_image
 from firmware_bridge.frames.encoding import pack
+from firmware_bridge.sensor import Sensor
 from tests.mutations import mutations, outcomes
 
 PIXELS = np.random.default_rng(0).integers(64, 1024, (48, 72), dtype=np.uint16)
+
+
+def save_fits(path, array):
+    """As astropy does: FITS has no unsigned words, so they are stored less 32768."""
+    zero = 32768 if array.dtype == np.uint16 else 0
+    cards = {"SIMPLE": "T", "BITPIX": 8 * array.itemsize, "NAXIS": 2}
+    cards |= {"NAXIS1": array.shape[1], "NAXIS2": len(array), "BZERO": zero}
+    header = "".join(f"{key:8}= {value:>20} / a remark".ljust(80) for key, value in cards.items()) + "END"
+    stored = (array.astype(int) - zero).astype(">i2") if zero else array
+    Path(path).write_bytes(header.ljust(2880).encode() + stored.tobytes())
+
+
 SAVERS = {
     "a.npy": np.save,
     "fortran.npy": lambda path, array: np.save(path, np.asfortranarray(array)),
@@ -22,6 +36,7 @@ SAVERS = {
     "a.tif": tifffile.imwrite,
     "lzw.tiff": cv2.imwrite,
     "a.pgm": cv2.imwrite,
+    "a.fits": save_fits,
 }
 
 
@@ -47,6 +62,31 @@ def test_a_mosaic_is_the_same_in_any_container(tmp_path, name, array, format):
     if name != "colour.png":  # which could as well be a picture
         with pytest.raises(InputError, match="--format"):
             read(tmp_path / name, None)
+
+
+@pytest.mark.parametrize("greatest", [1023, 4095, 65535])
+def test_a_pgms_values_are_not_stretched_to_its_maximum(tmp_path, greatest):
+    header = f"P5\n# a remark\n72 48\n{greatest}\n".encode()
+    (tmp_path / "a.pgm").write_bytes(header + PIXELS.astype(">u2").tobytes())
+    np.testing.assert_array_equal(read(tmp_path / "a.pgm").image.unpacked(), PIXELS)
+
+
+@pytest.mark.parametrize(
+    ("format", "pixels"),
+    [
+        ("SRGGB8", PIXELS >> 2),
+        ("SRGGB10_CSI2P", PIXELS),
+        ("SRGGB12_CSI2P", PIXELS << 2),
+        ("RGGB_PISP_COMP1", PIXELS << 6),
+    ],
+)
+def test_a_packed_buffer_may_be_viewed_as_words_or_unpacked(tmp_path, format, pixels):
+    np.save(tmp_path / "a.npy", buffer := pack(pixels, format, 32))
+    expected = read(tmp_path / "a.npy", format, size=(72, 48)).image.sample(Sensor.named("imx219")).cells
+    for array in (buffer.view(np.uint16), read(tmp_path / "a.npy", format, size=(72, 48)).image.unpacked()):
+        np.save(tmp_path / "b.npy", array.astype(np.uint16))
+        found = read(tmp_path / "b.npy", format, size=(72, 48)).image.sample(Sensor.named("imx219")).cells
+        np.testing.assert_array_equal(found, expected)
 
 
 def test_numpys_header_is_never_taken_for_pixels(tmp_path):
@@ -115,7 +155,7 @@ def test_arrays_beside_raw_files_are_not_taken_for_pictures(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.tif", "a.pgm", "a.jpg"])
+@pytest.mark.parametrize("name", ["a.npy", "a.npz", "a.tif", "lzw.tiff", "a.pgm", "a.fits", "a.jpg"])
 def test_a_damaged_container_is_read_or_refused(tmp_path, name):
     path = tmp_path / name
     if name == "a.jpg":
