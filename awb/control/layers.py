@@ -25,8 +25,8 @@ class Layer(msgspec.Struct, frozen=True, omit_defaults=True):
     gains: Gains | None = None  # what its lock holds, once that is known
 
     @property
-    def is_fixed(self) -> bool:
-        return any(map(self.settings.get, FIXED_LIGHTS))
+    def fixed_lights(self) -> set[str]:
+        return set(filter(self.settings.get, FIXED_LIGHTS))
 
     def only(self, keys: Collection[str]) -> Changes:
         return {key: value for key, value in self.settings.items() if key in keys}
@@ -92,7 +92,8 @@ class Layers(msgspec.Struct, frozen=True):
         changes = checked_changes(values)
         changes |= _controls(self.user.settings, changes) if changes.get("controls") else {}
         if "tint" in changes and not changes.keys() & FIXED_LIGHTS:
-            changes["temperature_k"] = self.decide().settings.temperature_k
+            kelvin = self.decide().settings.temperature_k
+            changes |= {"temperature_k": kelvin} if kelvin else {}
         said, mode = Layer(Origin.USER, changes), changes.get("mode")
         Settings(**changes)
         held = (*FIXED, "mode") if mode in _LOCKING else FIXED
@@ -100,11 +101,11 @@ class Layers(msgspec.Struct, frozen=True):
         if changes.get("grey"):  # a lower layer's lock measures it anew
             lower = {name: replace(getattr(self, name), gains=None) for name in ("configuration", "profile")}
             layers = replace(layers, **lower)
-        if said.is_fixed or mode in _LOCKING:
+        if said.fixed_lights or mode in _LOCKING:
             return replace(
-                layers, hold=replace(said, settings=said.only(held if said.is_fixed else ["mode"]))
+                layers, hold=replace(said, settings=said.only(held if said.fixed_lights else ["mode"]))
             )
-        if mode or changes.get("grey") or (self.hold.is_fixed and changes.keys() & FIXED_LIGHTS):
+        if mode or changes.get("grey") or changes.keys() & self.hold.fixed_lights:
             return replace(layers, hold=NO_HOLD)
         return layers
 
@@ -122,8 +123,11 @@ class Layers(msgspec.Struct, frozen=True):
         layers = self if replace(self.profile, gains=None) == profile else replace(self, profile=profile)
         if not (just_chosen or self.hold.origin is Origin.CHOSEN_PROFILE):
             return layers
-        light = Layer(Origin.CHOSEN_PROFILE, profile.only(LIGHTS))
-        return replace(layers, hold=light if profile.origin is light.origin else NO_HOLD)
+        locks = profile.settings.get("mode") in _LOCKING
+        light = Layer(Origin.CHOSEN_PROFILE, profile.only((*LIGHTS, "mode") if locks else LIGHTS))
+        if profile.origin is not light.origin:
+            return replace(layers, hold=NO_HOLD)
+        return layers if replace(self.hold, gains=None) == light else replace(layers, hold=light)
 
     def locked_at(self, layer: Layer, gains: Gains) -> Layers:
         """The layer that asked for a lock keeps its gains, so they return when a higher one lets go."""
@@ -140,7 +144,7 @@ def _controls(*layers: Changes) -> Changes:
 def _ended_by(layer: Layer, owners: Mapping[str, Layer]) -> Collection[str]:
     """The colour has one source, so a layer that names one ends what lower layers say of the light."""
     mode = layer.settings.get("mode")
-    if layer.is_fixed or layer.settings.get("grey"):
+    if layer.fixed_lights or layer.settings.get("grey"):
         return LIGHTS
     if layer.source or mode in _LOCKING or (layer.origin is Origin.APPLICATION and layer.settings):
         return FIXED

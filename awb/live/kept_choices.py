@@ -51,9 +51,13 @@ class ChoiceKeeper:
         names_profile = bool(config.chosen) or config.profile != kept.configured_profile
         names_light = newer.keys() & FIXED or newer.get("grey") or newer.get("mode") in ("auto", "once")
         ends_hold = names_profile or names_light or (newer.get("mode") == "lock" and not kept.locked)
+        settings = Layer(Origin.USER, kept.settings).without(newer)
+        if any(map(edits.get, FIXED)) or config.profile not in (None, kept.configured_profile):
+            # A patch, or the Auto that overruled the former light, would overrule this one too.
+            settings = settings.without(["grey", "mode"] if kept.settings.get("mode") == "auto" else ["grey"])
         self.kept = replace(
             kept,
-            settings=Layer(Origin.USER, kept.settings).without(newer).settings,
+            settings=settings.settings,
             hold=NO_HOLD if ends_hold else kept.hold,
             profile=None if names_profile or edits.keys() & {*FIXED, "grey"} else kept.profile,
         )

@@ -194,6 +194,39 @@ def test_the_configurations_lock_returns_when_the_user_lets_go():
     rig.loop.set_gains(1, 3)
     rig.run(0.3, view("tungsten"))
     assert rig.loop.unlock()[:2] == (held, "locked")
+    assert "set the mode to auto" in rig.status.reason
+    assert rig.loop.configure(mode="auto").source == "tracker"
+
+
+@pytest.mark.parametrize("idle", [{"tint": 0}, {"temperature_k": None}, {"preset": None}])
+def test_clearing_another_way_to_give_the_light_leaves_the_hold(idle):
+    rig = Rig(view(), {"said": {"gains": (1.5, 2.5)}})
+    assert rig.loop.configure(**idle)[:2] == ((1.5, 2.5), "manual")
+    assert rig.loop.configure(gains=None).source == "tracker"
+
+
+@pytest.mark.parametrize("mode", ["lock", "once"])
+def test_a_chosen_profile_locks_after_an_earlier_auto_and_through_a_restart(mode):
+    config = {"profiles": {"held": {"mode": mode}}}
+    with served(config) as loop:
+        loop.configure(mode="auto"), loop.use_profile("held"), loop.camera.step()
+        held = loop.status.gains
+        assert loop.status.state == "locked"
+    with served(config, view("tungsten")) as loop:
+        assert loop.status[:2] == (held, "locked")
+        assert loop.unlock().source == "tracker"
+
+
+@pytest.mark.parametrize("said", [{"mode": "auto"}, {"grey": GREY_CARD}])
+@pytest.mark.parametrize("edit", [{"balance": {"gains": (2.2, 1.6)}}, {"profile": "day"}])
+def test_a_light_that_is_edited_into_the_configuration_ends_an_earlier_auto_or_patch(said, edit):
+    with served({}) as loop:
+        loop.configure(warmth=0.4, **said)
+    with served(edit) as loop:
+        assert (loop.status.gains, loop.settings.warmth) == ((2.2, 1.6), 0.4)
+        loop.configure(**said)
+    with served(edit) as loop:
+        assert loop.status.source != "fixed"
 
 
 @pytest.mark.parametrize("pace", [{"time_constant_s": 5}, {"mode": "timelapse"}])
