@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from awb.control.tracking.view import DEGREE, SHOT, BlockImage, colours, light_of
-from firmware_bridge.sensor import Sensor
+from firmware_bridge.sensor import Sensor, lookup
 
 _ENOUGH = 100  # usable blocks
 _SAMPLES = 20  # of them, whose tints are worked out
@@ -26,10 +26,9 @@ def advice(view: BlockImage, sensor: Sensor) -> str:
         tints = sorted(sensor.locus.temperature_and_tint(light_of(colour))[1] for colour in some)
         middle, greenish = tints[len(tints) // 2], tints[-_SAMPLES // 4]
         if middle < _PINK and greenish < _PINKISH and abs(values.mean()) < _WASHED_OUT:
-            return (
-                f"everything looks pink: if the module has no infrared filter, use the {sensor.name}_noir tuning"
-                " or an infrared profile"
-            )
+            chip = lookup.sensor_in_model(sensor.name) if sensor.tuning else None
+            tuning = f"the {chip}_noir tuning" if f"{chip}_noir" in lookup.built_in_names() else "--infrared"
+            return f"everything looks pink: if the module has no infrared filter, use {tuning} or an infrared profile"
     down, across = np.meshgrid(
         *(np.linspace(-1, 1, n) for n in (len(usable) // view.columns, view.columns)), indexing="ij"
     )
