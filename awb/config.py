@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,7 +22,7 @@ from awb.validation import convert
 from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
 from firmware_bridge.support.addresses import Address
-from firmware_bridge.support.storage import check_size
+from firmware_bridge.support.storage import check_size, expanded
 
 if TYPE_CHECKING:
     from firmware_bridge.sensor import Sensor
@@ -75,7 +76,7 @@ class TimelapseSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknow
 
 
 class MqttSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    host: Annotated[str, Meta(pattern=r"^([\w.-]+|[\da-fA-F:]*:[\da-fA-F:]*:[\da-fA-F:]*)\Z")]  # not a URL
+    host: str
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None  # 1883, or 8883 with TLS
     username: Text | None = None
     password: Text | None = None
@@ -86,6 +87,8 @@ class MqttSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     discovery_prefix: Topic = "homeassistant"
 
     def __post_init__(self) -> None:
+        if not re.fullmatch(r"[\w.-]+|[\da-fA-F]*(:[\da-fA-F]*){2,}", self.host):
+            raise InputError("mqtt.host is a name or an IP address alone: give port and username apart")
         if self.password and not self.username:
             raise InputError("a password goes with a username: give both")
 
@@ -172,7 +175,7 @@ def camera_key(source: str | int) -> str:
         return str(Address.parse(word)).rstrip("/")
     if word.isdecimal():
         return str(int(word))
-    return "sim" if word.lower() == "sim" else str(Path(word).expanduser().resolve())
+    return "sim" if word.lower() == "sim" else str(expanded(word).resolve())
 
 
 def default_config(source: str | int) -> Path | None:
@@ -201,7 +204,7 @@ def read_config(path: Path) -> Config:
 
 def _anchored(config: Config, folder: Path) -> Config:
     def place(name: str) -> str:
-        return name if "://" in name else str(folder / Path(name).expanduser())
+        return name if "://" in name else str(folder / expanded(name))
 
     camera, timelapse = config.camera, config.timelapse
     is_replay = Path(camera_key(camera.source)).is_absolute()

@@ -13,6 +13,7 @@ from msgspec import inspect
 from firmware_bridge.errors import InputError
 
 T = TypeVar("T")
+_MEANT = {"kelvin": "temperature_k"}  # the option's name, which is nearer to another setting's
 _Table = inspect.StructType | inspect.TypedDictType
 
 
@@ -45,6 +46,8 @@ def plain_value(value: Any) -> Any:
 def _tidy(value: Any, kind: inspect.Type, path: str) -> Any:
     if isinstance(kind, inspect.UnionType):
         kinds = [option for option in kind.types if not isinstance(option, inspect.NoneType)]
+        if isinstance(value, str):
+            kinds = [option for option in kinds if isinstance(option, inspect.LiteralType)] or kinds
         return _tidy(value, kinds[0], path) if len(kinds) == 1 else value
     if isinstance(kind, _Table) and isinstance(value, Mapping):
         return _tidy_table(value, kind, path)
@@ -78,7 +81,7 @@ def _tidy_table(values: Mapping[str, Any], kind: _Table, path: str) -> dict[str,
                 for table, inner in fields.items()
                 if isinstance(inner, _Table) and name in [field.encode_name for field in inner.fields]
             ]
-            cure = f"put it under [{homes[0]}]" if homes else nearest(name, fields)
+            cure = f"put it under [{homes[0]}]" if homes else nearest(_MEANT.get(name, name), fields)
             raise InputError(f"unknown setting {key!r}{f' in [{path}]' if path else ''}: {cure}")
         if name in tidied:
             raise InputError(f"{key!r} is set twice: remove one")

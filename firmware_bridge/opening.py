@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from firmware_bridge.cameras.settings import CameraSettings, StreamerName
 from firmware_bridge.errors import CameraError, InputError
+from firmware_bridge.support.addresses import Address, without_secrets
+from firmware_bridge.support.storage import expanded
 
 if TYPE_CHECKING:
     from firmware_bridge.cameras.interface import OwnedCamera
@@ -37,8 +38,10 @@ def open_camera(
         from firmware_bridge.simulator.camera import showroom
 
         return showroom(sensor if isinstance(sensor, Sensor) else Sensor.named(sensor or "imx708"), settings)
-    if not (path := Path(source).expanduser()).exists():
-        raise InputError(f"there is no camera {source!r}: give a number, sim, or a folder of raw files")
+    if not (path := expanded(source)).exists():
+        raise InputError(
+            f"there is no camera {without_secrets(source)!r}: give a number, sim, or a folder of raw files"
+        )
 
     from dataclasses import replace
 
@@ -59,7 +62,6 @@ def _streamers_camera(settings: CameraSettings) -> OwnedCamera:
     from firmware_bridge.cameras.streamers.camera import StreamerCamera
     from firmware_bridge.cameras.streamers.programs import STREAMERS
     from firmware_bridge.sensor import Sensor
-    from firmware_bridge.support.addresses import Address
 
     if not (settings.streamer and "://" in str(settings.source)):
         names = ", ".join(get_args(StreamerName))

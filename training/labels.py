@@ -16,9 +16,8 @@ from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.images import list_images, pictures_among
 from firmware_bridge.region import Region
-from training.tables import Row, Table, column_key, read_table
+from training.tables import MAX_ROWS, Row, Table, column_key, read_table
 
-MAX_IMAGES = 50_000
 _MAX_RATIO = 200  # between two channels of a light
 
 _CHANNEL_PREFIXES = ("", "mean", "gt", "light", "illuminant")
@@ -82,8 +81,6 @@ def read_labels(path: Path) -> list[Label]:
     """
     example = "image,r,g,b or image,kelvin or image,left,top,width,height"
     table = read_table(path, _is_header, "table of labels", example)
-    if len(table.rows) > MAX_IMAGES:
-        raise InputError(f"{path} is over the limit of {MAX_IMAGES:,} images: split the data set")
     columns, images = _columns(table), _images_by_name(path.parent)
     rows = [row for row in table.rows if any(row.cells[columns[f]] for f in _LABEL_FIELDS if f in columns)]
     if not rows:
@@ -109,8 +106,8 @@ def read_labels(path: Path) -> list[Label]:
 
 def chart_labels(folder: Path) -> list[Label]:
     """For a folder without a table, in which every image shows a ColorChecker."""
-    if not 0 < len(images := list_images(folder)) <= MAX_IMAGES:
-        raise InputError(f"{folder} has {len(images):,} raw or linear images: give 1 to {MAX_IMAGES:,}")
+    if not 0 < len(images := list_images(folder)) <= MAX_ROWS:
+        raise InputError(f"{folder} has {len(images):,} raw or linear images: give 1 to {MAX_ROWS:,}")
     return [Label(str(image), image, None, None, None, None, "", "", None, True) for image in images]
 
 

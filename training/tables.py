@@ -7,6 +7,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from firmware_bridge.errors import InputError
 from firmware_bridge.support.storage import read_limited
 
 MAX_TABLE_BYTES = 32 << 20
+MAX_ROWS = 50_000
 TABLE_SUFFIXES = (".csv", ".tsv")
 
 _SEPARATORS = ",;\t|"
@@ -89,7 +91,10 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 
 def _table(path: Path, header: list[str], rows: Iterator[Row], separator: str) -> Table:
-    body = [row for row in rows if row.cells != header and not row.cells[0].startswith("# ")]
+    wanted = (row for row in rows if row.cells != header and not row.cells[0].startswith("# "))
+    body = list(islice(wanted, MAX_ROWS + 1))
+    if len(body) > MAX_ROWS or len(body) * len(header) > MAX_TABLE_BYTES:  # short rows are filled up
+        raise InputError(f"{path} is over the limit of {MAX_ROWS:,} rows, or has too many columns: split it")
     if not body:
         raise InputError(f"{path} has a header but no rows: fill it in")
     plain = (_DECIMAL.fullmatch(cell) for row in body for cell in row.cells if not _GROUPED.fullmatch(cell))

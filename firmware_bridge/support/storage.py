@@ -10,6 +10,13 @@ from pathlib import Path
 from firmware_bridge.errors import InputError
 
 
+def expanded(name: str) -> Path:
+    """A path as a user wrote it. As in a shell, a ~ before a name that is no user's stays."""
+    if "\0" in name:
+        raise InputError(f"{name!r} can't be a path: remove its null character")
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def check_size(path: Path, max_bytes: int, what: str) -> None:
     """Refuse a file that is missing, empty or too large. `what` names its kind, such as "model"."""
     if not path.is_file():

@@ -158,3 +158,9 @@ def test_a_damaged_table_gives_lights_or_is_refused(folder):
     tables = outcomes(folder / "labels.csv", mutations(CLEAN.encode(), 600, pieces=pieces), read_labels)
     assert tables
     assert all(0 < min(label.light) < 1 for labels in tables for label in labels)
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(0, 50_001), (1000, 40_000)])
+def test_an_oversized_table_is_refused_before_it_fills_the_memory(folder, columns, rows):
+    with pytest.raises(InputError, match="over the limit"):
+        read(folder, "image,r,g,b" + ",note" * columns + "\nshot0" * rows)

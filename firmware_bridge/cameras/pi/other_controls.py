@@ -17,7 +17,7 @@ _DURATIONS = "FrameDurationLimits"
 
 def check_names(controls: Mapping[str, Any], ranges: Mapping[str, Any]) -> None:
     known = [*ranges, "FrameRate"]
-    for name in controls:
+    for name, value in controls.items():
         if name in _OURS:
             raise InputError(
                 f"the camera control {name} would fight the white balance: choose a mode instead"
@@ -25,6 +25,10 @@ def check_names(controls: Mapping[str, Any], ranges: Mapping[str, Any]) -> None:
         if name not in known:
             nearest = get_close_matches(name, known, 1, 0)[0]
             raise InputError(f"this camera has no control {name!r}: the nearest is {nearest}")
+        if isinstance(value, str) or (name == "FrameRate" and not value):
+            raise InputError(
+                f"the camera control {name} can't be {value!r}: give a number in its range, unquoted"
+            )
 
 
 class OtherControls:

@@ -45,7 +45,9 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
         ("[said]", "unknown setting"),
         ("[balanse]", "did you mean 'balance'"),
         ("preset = 'cloudy'", "put it under .balance."),
-        ("[profiles.a]\nkelvin = 3000", "did you mean"),
+        ("[profiles.a]\nkelvin = 3000", "did you mean 'temperature_k'"),
+        ("[balance]\ngrey = 'card'", "did you mean 'chart'"),
+        ("[mqtt]\nhost = 'mqtt://broker:1883'", "IP address alone"),
         ("[balance]\npreset = 'cloudey'", "did you mean 'cloudy'"),
         ("[balance]\nmode = 'x'", "choose from auto, lock, once, timelapse"),
         ("[balance]\ntemperature_k = 300", "the nearest valid value is 1500"),
@@ -63,3 +65,8 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(tmp_path):
 def test_a_mistake_is_named_with_the_nearest_valid_choice(tmp_path, text, message):
     with pytest.raises(InputError, match=rf"awb\.toml.*{message}"):
         read(tmp_path, text)
+
+
+def test_a_tilde_before_no_users_name_is_part_of_the_path(tmp_path):
+    config = read(tmp_path, "model = '~models/a.onnx'\n[camera]\nsource = '~shots'")
+    assert (config.model, config.camera.source) == (f"{tmp_path}/~models/a.onnx", f"{tmp_path}/~shots")

@@ -3,7 +3,9 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from firmware_bridge.cameras.settings import CameraSettings
 from firmware_bridge.errors import InputError
+from firmware_bridge.opening import open_camera
 from firmware_bridge.support.addresses import Address
 from firmware_bridge.video.recording import Recording
 
@@ -44,4 +46,10 @@ def test_a_standard_address_keeps_its_meaning_and_a_doubtful_one_is_not_shown(gi
 def test_a_refused_address_is_not_quoted(destination):
     with pytest.raises(InputError, match="rtsp://") as refusal:
         Recording(destination, None, 1)
+    assert "SECRET" not in str(refusal.value)
+
+
+def test_a_mistyped_streamers_address_is_not_quoted():
+    with pytest.raises(InputError, match="there is no camera") as refusal:
+        open_camera(CameraSettings("http:/pi:SECRET@localhost"))
     assert "SECRET" not in str(refusal.value)

@@ -106,6 +106,8 @@ def test_a_tuning_file_reaches_both_libcamera_and_the_sensor(pi, tmp_path):
         ([{"kind": "usb"}], {}, "USB"),
         ([{}], {"controls": {"ExposureTim": 1}}, "the nearest is ExposureTime"),
         ([{}], {"controls": {"ColourGains": (1, 1)}}, "choose a mode"),
+        ([{}], {"controls": {"ExposureTime": "20000"}}, "ExposureTime can't be '20000'"),
+        ([{}], {"controls": {"FrameRate": 0}}, "FrameRate can't be 0"),
         ([{}], {"sensor": "imx999"}, "no tuning named"),
     ],
 )
