@@ -50,6 +50,7 @@ class Tags:
     as_shot: Gains | None = None
     plain: PlainPixels | None = None
     opcodes: tuple[bytes, bytes] = (b"", b"")  # for before and after demosaicing
+    order: str | None = None  # of the Bayer pattern at the active area's corner, where opcodes count from
     gain_map: Floats | None = None  # from those, once the pixels' layout is known
 
 
@@ -73,7 +74,7 @@ def read_tags(path: Path) -> Tags:
                         f"{path} keeps its colours in separate planes: export it as a linear TIFF"
                     )
                 before, after = (bytes(raw.tags.valueof(code, b"")) for code in _OPCODE_LISTS)
-                tags = replace(tags, opcodes=(before, after))
+                tags = replace(tags, opcodes=(before, after), order=_bayer_order(raw))
             if tags.from_pi and file.byteorder == "<" and first.tags.valueof("Orientation", 1) == 1:
                 tags = replace(tags, plain=next(filter(None, map(_plain_pixels, pages)), None))
     except (InputError, PermissionError):
@@ -85,18 +86,23 @@ def read_tags(path: Path) -> Tags:
     return tags
 
 
+def _bayer_order(page: Any) -> str | None:
+    pattern = list(page.tags.valueof("CFAPattern", ()))
+    return "".join("RGB"[colour] for colour in pattern) if sorted(pattern) == [0, 1, 1, 2] else None
+
+
 def _plain_pixels(page: Any) -> PlainPixels | None:
-    pattern, black, white = (page.tags.get(name) for name in ("CFAPattern", "BlackLevel", "WhiteLevel"))
+    order, black, white = _bayer_order(page), page.tags.get("BlackLevel"), page.tags.get("WhiteLevel")
     is_plain = page.photometric == _CFA and page.bitspersample == 16 and page.is_contiguous
     if (
-        not (is_plain and pattern and black and white)
+        not (is_plain and order and black and white)
         or "LinearizationTable" in page.tags
         or "ActiveArea" in page.tags
     ):
         return None
     levels = np.ravel(black.value)
     levels = levels[::2] / levels[1::2] if len(levels) == 2 * black.count else levels  # rationals
-    order, size = "".join("RGB"[colour] for colour in pattern.value), (page.imagewidth, page.imagelength)
+    size = page.imagewidth, page.imagelength
     if sum(page.databytecounts) < 2 * size[0] * size[1] or min(size) <= 0:
         return None
     return PlainPixels(page.dataoffsets[0], size, order, tuple(np.resize(levels, 4)), float(white.value))

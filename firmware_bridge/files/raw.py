@@ -82,7 +82,7 @@ def _decode(path: Path, tags: Tags) -> tuple[RawFrame | StoredFrame, Tags]:
         np.rot90(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2], turns)
     )
     mosaic = _frame(upright, _order(turned), [blacks[colour] for colour in turned], white)
-    return mosaic, _with_gain_map(path, tags, pixels.shape, _order(pattern), turns)
+    return mosaic, _with_gain_map(path, tags, pixels.shape, tags.order or _order(pattern), turns)
 
 
 def _order(pattern: NDArray[np.uint8]) -> str:

@@ -2,6 +2,7 @@ import struct
 
 import numpy as np
 import pytest
+import tifffile
 
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.files.images import read_image
@@ -48,6 +49,18 @@ def test_a_grey_wall_is_one_colour_from_corner_to_corner(tmp_path, order, code, 
         assert angle_deg(cells.mean(axis=(0, 1)), LIGHT) < 0.15
         assert angle_deg(cells, LIGHT).max() < 0.4
     np.testing.assert_allclose(file.image.linear_rgb(file.sensor, None) / LIGHT, 1, atol=0.02)
+
+
+@pytest.mark.parametrize(("top", "left"), [(1, 1), (0, 3), (2, 2)])
+def test_maps_count_from_the_corner_of_the_active_area(tmp_path, top, left):
+    with tifffile.TiffFile(phone_dng(tmp_path / "a.dng", "RGGB", 51009)) as file:
+        page = file.pages.first
+        pixels = np.pad(page.asarray(), ((top, top), (left, left)))
+        tags = [(t.code, t.dtype, t.count, t.value) for t in page.tags if t.code > 33000]
+    tags.append((50829, "I", 4, (top, left, top + HEIGHT, left + WIDTH)))
+    tifffile.imwrite(tmp_path / "b.dng", pixels, photometric="cfa", extratags=tags, subfiletype=0)
+    file = read_image(tmp_path / "b.dng")
+    assert angle_deg(file.image.sample(file.sensor).cells, LIGHT).max() < 0.4
 
 
 def test_a_damaged_map_is_applied_or_refused(tmp_path):
