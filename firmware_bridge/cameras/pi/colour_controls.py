@@ -29,7 +29,7 @@ class ColourControls:
         self._lock = threading.RLock()  # taken after picamera2's request_lock, never before
         self._wanted: dict[str, object] = {}
         self._yielded = False  # whether the application's controls were the last
-        self.awb_mode = 0  # the application's latest, wherever it set it
+        self.awb_mode, self.awb_modes_set = 0, 0  # the application's latest, wherever it set it, and a count
         self._configuring = False
         self._overrides: list[Gains | None] = []  # the last one, until it has been reported
 
@@ -106,8 +106,11 @@ class ColourControls:
                 pending._awb_known = controls
 
     def _notice(self, controls: Any) -> None:
-        if "AwbMode" in controls._controls:
-            self.awb_mode = int(vars(controls)["AwbMode"])
+        if "AwbMode" in controls._controls and (mode := int(vars(controls)["AwbMode"])) != vars(controls).get(
+            "_awb_mode"
+        ):
+            self.awb_mode = controls._awb_mode = mode
+            self.awb_modes_set += 1
         if self._configuring or _NAMES.isdisjoint(controls._controls):
             return
         with controls:

@@ -56,7 +56,7 @@ class JoinedCamera:
         self._listener: Listener | None = None
         self._callback = _Chained(self, None)
         self._frame_thread: threading.Thread | None = None
-        self._awb_mode = 0  # as last reported
+        self._awb_modes_set = 0  # when we last reported one
         self._failures: set[type] = set()
         self.callback_s: deque[float] = deque(
             maxlen=32
@@ -127,8 +127,8 @@ class JoinedCamera:
 
     def _report_controls(self, listener: Listener) -> None:
         self._controls.report_override(listener.on_override)
-        if (mode := self._controls.awb_mode) != self._awb_mode:
-            self._awb_mode = mode
+        if self._controls.awb_modes_set != self._awb_modes_set:  # the same mode is news after an unlock
+            self._awb_modes_set, mode = self._controls.awb_modes_set, self._controls.awb_mode
             listener.on_awb_mode(self.sensor.tuning.awb.kelvin_range(mode) if self.sensor.tuning else None)
 
     def _guarded(self, callback: hooks.Callback, argument: Any) -> None:

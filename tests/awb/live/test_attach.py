@@ -122,6 +122,9 @@ def test_the_applications_awb_mode_is_honoured_and_auto_returns(pi, way):
         daylight = balance.sensor.illuminant_at(5500)
         frames_until(picam2, lambda applied: gap_deg(applied, daylight) < 3)
         assert balance.status.layer == "application"
+        assert balance.unlock().layer == "defaults"
+        picam2.set_controls({"AwbMode": 5})
+        assert balance.status.layer == "application"
         picam2.set_controls({"AwbMode": 0})
         frames_until(picam2, lambda applied: gap_deg(applied, truth(picam2)) < ESTIMATOR_DEG)
 
