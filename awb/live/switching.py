@@ -28,10 +28,11 @@ class Switcher:
         self._stamp, self._stamped_s = profiles.stamp(), 0.0
         self._exposes = False  # whether day or night has camera controls
         self._known: tuple[object, Layer] | None = None
+        # What this camera can't use should fail now, not at dusk. The day's profile may hide it in [balance].
         for name in config.named_profiles.values():
-            self._find(
-                name, UnknownProfileError
-            )  # one that this camera can't use should fail now, not at dusk
+            self._find(name, UnknownProfileError)
+        if config.day_night:
+            config.layers.decide().settings.fixed_gains(profiles.sensor)
 
     @property
     def scene(self) -> str | None:

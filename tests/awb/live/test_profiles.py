@@ -103,3 +103,12 @@ def test_version_1_of_a_profile_and_of_saved_state_open(state_dir, caplog):
     assert rig.status.temperature_k == pytest.approx(2856, abs=250)
     assert rig.loop.use_profile("bench lamp").gains == (1.5, 2.5)
     assert caplog.text == ""
+
+
+@pytest.mark.parametrize(
+    ("hidden", "day"), [({"preset": "cloudy"}, {"gains": (1, 1.2)}), ({"warmth": 0.3}, {"warmth": 0})]
+)
+def test_kelvin_that_only_the_days_profile_hides_is_refused_at_the_first_start(hidden, day):
+    config = {"balance": hidden, "profiles": {"d": day, "n": {}}, "day_night": {"day": "d", "night": "n"}}
+    with pytest.raises(awb.InputError, match="no kelvin calibration"):
+        Rig(view(), config, sensor=awb.Sensor.named("imx708_noir"))
