@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import io
 import logging
-from collections.abc import Sequence
+import signal
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from awb import __version__
@@ -28,12 +33,33 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="awb: %(message)s")
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="surrogateescape")  # for file names in another encoding
     parser = Parser(prog="awb", description="Automatic white balance for Raspberry Pi cameras.")
     parser.add_argument("--version", action="version", version=f"pi-awb {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         module = import_module(f"awb.cli.{name}")
         command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-        command.set_defaults(run=module.run)
+        command.set_defaults(run=_stopping_tidily()(module.run))
         module.add_arguments(command)
     return run_command(parser, argv)
+
+
+@contextmanager
+def _stopping_tidily() -> Iterator[None]:
+    """`kill` and a lost terminal unwind as Ctrl-C does: a streamer is handed back, and no draft is left."""
+
+    def stop(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_IGN)  # a shell passes on what the terminal has sent already
+        raise SystemExit(128 + number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    fatal = [n for n in (signal.SIGTERM, signal.SIGHUP) if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import signal
 import subprocess
 import threading
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,7 +20,7 @@ from firmware_bridge.errors import CameraError
 from firmware_bridge.support.addresses import Address
 from tests.libcamera_stand_in.fixtures import wait_until
 from tests.photographs import view
-from tests.serving import CARD, ask, card_cast, free_port, jpegs, serving
+from tests.serving import CARD, ask, card_cast, free_port, jpegs, serving, started
 from tests.streamers import STOCK, LateCamera, streaming
 
 
@@ -183,3 +184,18 @@ def test_the_real_mediamtx(camera, tmp_path, own_gains):
                 wait_until(lambda: camera.error_deg < 1)
             wait_until(lambda: card_cast(ask(service.entry, "/snapshot").data) < 0.05)
         assert configuration() == before
+
+
+@pytest.mark.parametrize(
+    ("command", "number"), [(["measure"], signal.SIGTERM), (["run", "--port", "0"], signal.SIGHUP)]
+)
+def test_a_command_that_is_killed_or_loses_its_terminal_hands_the_camera_back(camera, command, number):
+    camera.delay_s = 3
+    with streaming("spyglass", camera) as server:
+        options = "--camera", server.url, "--streamer", "spyglass", "--sensor", "imx708"
+        before = signal.signal(number, signal.SIG_DFL)  # the tests may be under nohup
+        with started(*command, *options) as process:
+            signal.signal(number, before)
+            wait_until(lambda: camera.writes)
+            process.send_signal(number)
+            assert (process.wait(60), camera.gains) == (128 + number, STOCK)
