@@ -12,7 +12,7 @@ from firmware_bridge.errors import InputError, within_memory
 from firmware_bridge.files.dng_writing import dng_bytes, exposure_tags
 from firmware_bridge.files.exif import SOFTWARE, balance_in_words, exif_bytes
 from firmware_bridge.files.raspistill import JPEG_SUFFIXES
-from firmware_bridge.frames.rendering import encode_picture, render_raw
+from firmware_bridge.frames.rendering import encode_picture, raw_bands
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.isp import srgb_encoded
 
@@ -48,12 +48,12 @@ def still_bytes(picture: Picture, sensor: Sensor, suffix: str) -> bytes:
         from PIL import ImageCms
 
         tones = (65535 * srgb_encoded(np.linspace(0, 1, 65536))).round().astype(np.uint16)
-        pixels = render_raw(picture.raw, sensor, gains, 1.0, tones)
+        shape, bands = raw_bands(picture.raw, sensor, gains, 1.0, tones)
         tifffile.imwrite(
             data := io.BytesIO(),
-            (row.tobytes() for row in pixels),  # or tifffile would copy them all first
-            shape=pixels.shape,
-            dtype=pixels.dtype,
+            (row.tobytes() for band in bands for row in band),  # the file is the only whole copy
+            shape=shape,
+            dtype=tones.dtype,
             rowsperstrip=1,
             photometric="rgb",
             description=balance_in_words(gains, temperature_k),

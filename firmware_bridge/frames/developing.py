@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy import float32 as f32
@@ -10,6 +11,7 @@ from numpy import uint64 as u64
 from numpy.typing import NDArray
 
 from firmware_bridge.colour import Floats
+from firmware_bridge.frames.decoding import unpack
 from firmware_bridge.frames.grid import CLIP_LEVEL
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
@@ -19,10 +21,19 @@ from firmware_bridge.support.compiled import inlined, kernel, read_only
 Code = TypeVar("Code", np.uint8, np.uint16)
 Singles = NDArray[np.float32]
 
+_BAND_ROWS = 64
+
+
+class Bands(NamedTuple, Generic[Code]):
+    """A picture that is made as it is read, once, from the top down. Each band takes the last one's memory."""
+
+    shape: tuple[int, int, int]
+    bands: Iterator[NDArray[Code]]
+
 
 def develop(
     frame: RawFrame, sensor: Sensor, gains: Floats, matrix: Floats, tones: NDArray[Code]
-) -> NDArray[Code]:
+) -> Bands[Code]:
     """The visible picture, demosaiced bilinearly.
 
     `gains` (rows, columns, 3) multiply the cells of a grid over the whole frame. `matrix` then gives linear
@@ -36,36 +47,46 @@ def develop(
         factors[site // 2, :, site % 2 :: 2] = gains[..., channel] @ across[site % 2 :: 2].T
         blacks[site // 2, site % 2 :: 2] = level / to_16_bits
     factors *= to_16_bits / (frame.white - min(black))
-    picture = np.empty((height, width, 3), tones.dtype)
-    pixels = read_only(np.ascontiguousarray(frame.unpacked()))
-    to_codes, clip_level = (
-        np.array(matrix * (len(tones) - 1), f32, order="C"),
-        CLIP_LEVEL * frame.white / to_16_bits,
-    )
-    _develop(pixels, blacks, factors, clip_level, layout.sites[0], to_codes, read_only(tones), picture)
-    return picture[frame.crop.slices(height, width)]
+    to_codes = np.array(matrix * (len(tones) - 1), f32, order="C")
+    scaling = blacks, factors, CLIP_LEVEL * frame.white / to_16_bits
+    down, visible = frame.crop.slices(height, width)
+
+    def bands() -> Iterator[NDArray[Code]]:
+        room = np.empty((_BAND_ROWS, width, 3), tones.dtype)
+        for top in range(down.start, down.stop, _BAND_ROWS):
+            band, above = room[: down.stop - top], max(top - 1, 0)
+            pixels = unpack(frame.buffer[above : min(top + len(band) + 1, height)], layout, frame.size[0])
+            pixels = read_only(np.ascontiguousarray(pixels))
+            _develop(pixels, top, height, *scaling, layout.sites[0], to_codes, read_only(tones), band)
+            yield band[:, visible]
+
+    return Bands((down.stop - down.start, visible.stop - visible.start, 3), bands())
 
 
 @kernel
 def _develop(
     pixels: NDArray[np.uint16],
+    top: int,
+    height: int,
     blacks: Singles,
     factors: Singles,
     clip_level: float,
     red_site: int,
     matrix: Singles,
     tones: Any,
-    picture: Any,
+    band: Any,
 ) -> None:
-    height, width, _ = picture.shape
+    """`band` begins at row `top` of a frame of that `height`. `pixels` has the rows next to it too."""
+    width, above = band.shape[1], max(top - 1, 0)
     rows, codes = np.empty((3, width + 2), f32), np.empty((3, width), np.int32)
-    for y in range(-2, height):
+    for y in range(top - 2, top + len(band)):
         source = abs(y + 1) if y + 1 < height else height - 2  # the edges are mirrored
         place = min(max((source + 0.5) * factors.shape[1] / height - 0.5, 0), factors.shape[1] - 1)
         own, first = factors[source % 2], int(place)
         upper, lower = own[first], own[min(first + 1, len(own) - 1)]
-        _scale(pixels[source], blacks[source % 2], upper, lower, place - first, clip_level, rows[(y + 1) % 3])
-        if y >= 0:
+        raw, black = pixels[source - above], blacks[source % 2]
+        _scale(raw, black, upper, lower, place - first, clip_level, rows[(y + 1) % 3])
+        if y >= top:
             is_red = y % 2 == red_site // 2
             _mix(
                 rows[(y + 2) % 3],
@@ -77,7 +98,7 @@ def _develop(
                 len(tones),
                 codes,
             )
-            line = picture[y].reshape(-1)
+            line = band[y - top].reshape(-1)
             for x in range(width):
                 for channel in range(3):
                     line[u64(3 * x + channel)] = tones[u64(codes[channel, x])]

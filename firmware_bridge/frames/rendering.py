@@ -11,7 +11,7 @@ from PIL.Image import fromarray
 
 from firmware_bridge.colour import Floats, Gains
 from firmware_bridge.errors import InputError, within_memory
-from firmware_bridge.frames.developing import Code, develop
+from firmware_bridge.frames.developing import Bands, Code, develop
 from firmware_bridge.frames.grid import CLIP_LEVEL
 from firmware_bridge.frames.interface import Image, as_frame
 from firmware_bridge.frames.raw import RawFrame
@@ -71,6 +71,23 @@ def render_raw(
     tones: NDArray[Code],
     lens: Floats | float = 1.0,
 ) -> NDArray[Code]:
+    """The whole of `raw_bands`."""
+    shape, bands = raw_bands(frame, sensor, gains, exposure, tones, lens)
+    picture, top = np.empty(shape, tones.dtype), 0
+    for band in bands:
+        picture[top : top + len(band)] = band
+        top += len(band)
+    return picture
+
+
+def raw_bands(
+    frame: RawFrame,
+    sensor: Sensor,
+    gains: Gains,
+    exposure: float | None,
+    tones: NDArray[Code],
+    lens: Floats | float = 1.0,
+) -> Bands[Code]:
     """`tones` encodes evenly spaced levels. `lens` is a file's own map of gains, for a sensor with no tuning."""
     temperature_k, _ = sensor.temperature_and_tint(gains.illuminant)
     table = _multipliers(gains) * (lens * frame.shading(sensor, temperature_k))

@@ -1,6 +1,7 @@
 """The files that a camera's pictures become, through the real picamera2."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,10 +9,14 @@ import tifffile
 from PIL import Image
 
 from awb.cli import main
+from firmware_bridge.cameras.interface import Picture
+from firmware_bridge.cameras.stills import still_bytes
 from firmware_bridge.files.exif import read_exposure
 from firmware_bridge.files.images import read_image
 from firmware_bridge.frames.rendering import render
+from firmware_bridge.simulator.imager import Imager, Mode
 from tests.libcamera_stand_in import fixtures
+from tests.photographs import SENSOR, view
 
 pi = fixtures.pi
 
@@ -58,3 +63,15 @@ def test_a_streamer_has_no_raw_frames(tmp_path, capsys):
     camera = "--camera", "http://127.0.0.1:1", "--streamer", "spyglass", "--sensor", "imx708"
     assert main(["still", str(tmp_path / "a.dng"), *camera]) == 1
     assert "no raw frames" in capsys.readouterr().err
+
+
+def test_a_tiff_is_the_only_whole_copy_of_its_picture():
+    frame = Imager(SENSOR).expose(view(), Mode((2048, 1536)))
+    picture = Picture(np.zeros((0, 0, 3), np.uint8), view().light.gains, raw=frame)
+    still_bytes(picture, SENSOR, ".tif")  # for its imports and kernels
+    tracemalloc.start()
+    try:
+        size, (_, peak) = len(still_bytes(picture, SENSOR, ".tif")), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.5 * size
