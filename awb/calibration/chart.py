@@ -39,7 +39,7 @@ def calibrate_chart(
 ) -> Outcome:
     """Without an `edition`, the one that fits better is taken. A matrix that is no better is left out."""
     picture = view.shaded(draft.sensor, REFERENCE_K, in_full=True)
-    chart = find_chart(picture, corners)
+    chart = find_chart(picture, corners, is_noir=draft.sensor.locus is None)
     patches = read_patches(view, chart, draft.sensor, in_full=True)
     _check(patches)
     white, present = Illuminant.from_rgb(patches.grey), draft.sensor.to_srgb(patches.temperature_k)

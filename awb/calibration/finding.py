@@ -22,17 +22,17 @@ _MARGIN = 16
 _CANDIDATES = 4
 
 
-def find_chart(picture: Floats, corners: Floats | None = None) -> Chart:
+def find_chart(picture: Floats, corners: Floats | None = None, *, is_noir: bool = False) -> Chart:
     """In linear RGB under any light. `corners` are (4, 2) fractions, in any order, to use in place of a search."""
     if corners is not None:
         offsets = corners - corners.mean(axis=0)
-        if chart := chart_near(corners[np.arctan2(offsets[:, 1], offsets[:, 0]).argsort()], picture):
+        if chart := chart_near(corners[np.arctan2(offsets[:, 1], offsets[:, 0]).argsort()], picture, is_noir):
             return chart
         raise InputError(
             "there is no whole ColorChecker between those corners: give the corners of its 24 patches"
         )
     for proposal in _proposals(picture):
-        if chart := chart_near(proposal, picture):
+        if chart := chart_near(proposal, picture, is_noir):
             return chart
     raise InputError(
         "no ColorChecker was found: show all 24 patches, well lit and in focus, over a sixth of the width or more"

@@ -56,7 +56,7 @@ def chart_greys(
         view.cells[
             np.ix_(rows, abs(area.left + across * area.width - mask.left - mask.width / 2) < mask.width / 2)
         ] = 0
-    chart = find_chart(view.shaded(sensor, REFERENCE_K))
+    chart = find_chart(view.shaded(sensor, REFERENCE_K), is_noir=sensor.locus is None)
     grey = read_patches(view, chart, sensor).grey
     if isinstance(image, RawFrame):  # a view leaves out what adaptive shading adds
         grey[::2] *= image.lift

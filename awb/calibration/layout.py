@@ -24,6 +24,7 @@ _SEARCHES = (
 _MAX_HIDDEN = 3  # patches under a finger or a glint
 _MAX_MOVES = 4  # of each size, so that the corners stay near those that were given
 _MIN_LIKENESS = 0.85
+_MIN_NOIR_LIKENESS = 0.75  # under a hot lamp, infrared adds to each patch what no eye sees
 _MAX_SPREAD = 0.25  # within a typical patch, against the differences between patches
 _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 _ORDERS = [np.roll(order, turns) for order in ([0, 1, 2, 3], [3, 2, 1, 0]) for turns in range(4)]
@@ -47,7 +48,7 @@ class Chart(NamedTuple):
         return pixels_at(cells, self.corners, _places(_MEASURED, int(np.clip(2 * _MEASURED * pitch, 4, 40))))
 
 
-def chart_near(corners: Floats, picture: Floats) -> Chart | None:
+def chart_near(corners: Floats, picture: Floats, is_noir: bool = False) -> Chart | None:
     """The chart with about these corners, in any order round it, turned or mirrored; None if none is there.
 
     `picture` is linear RGB.
@@ -60,7 +61,8 @@ def chart_near(corners: Floats, picture: Floats) -> Chart | None:
     samples, seen = chart.read(tones), placed(corners, _places(_MEASURED, 2))
     spread = np.median(_unevenness(samples)) / np.linalg.norm(samples.mean(axis=1).std(axis=0))
     is_whole = seen.min() >= 0 and seen.max() <= 1
-    return chart if is_whole and chart.likeness > _MIN_LIKENESS and spread < _MAX_SPREAD else None
+    is_like = chart.likeness > (_MIN_NOIR_LIKENESS if is_noir else _MIN_LIKENESS)
+    return chart if is_whole and is_like and spread < _MAX_SPREAD else None
 
 
 def even_patches(samples: Floats) -> Mask:

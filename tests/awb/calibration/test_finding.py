@@ -6,9 +6,11 @@ from PIL import Image
 
 from awb.calibration import reference
 from awb.calibration.finding import find_chart
-from firmware_bridge.colour import SRGB8_TO_LINEAR
+from awb.calibration.greys import chart_greys
+from firmware_bridge.colour import SRGB8_TO_LINEAR, angle_deg
 from firmware_bridge.errors import InputError
-from tests.calibration_bench import chart_image
+from firmware_bridge.sensor import Sensor
+from tests.calibration_bench import chart_image, chart_view, shots
 
 COLOURS = reference.patches().clip(0) * (0.5, 0.9, 0.3)
 
@@ -75,3 +77,18 @@ def test_real_charts_are_found_within_a_quarter_of_a_patch(data, name):
 def test_a_real_picture_without_a_chart(data):
     with pytest.raises(InputError, match="no ColorChecker"):
         find_chart(linear(data / "charts/dmytroMaksymchuk_no_chart.jpg"))
+
+
+@pytest.mark.parametrize(("name", "light"), [("imx219_noir", "tungsten"), ("ov5647_noir", 2300.0)])
+def test_a_noir_cameras_chart_is_found_under_a_hot_lamp(name, light):
+    view = chart_view(sensor := Sensor.named(name), light)
+    greys, _ = chart_greys(shots(sensor, view, 1)[0], sensor)
+    assert angle_deg(greys.cells[0, 0], view.image[475, 550]) < 1
+
+
+@pytest.mark.parametrize("step", [(1 / 6, 0), (-1 / 6, 0), (0, 1 / 4), (0, -1 / 4)])
+def test_a_noir_cameras_chart_is_not_taken_one_patch_off(step):
+    corners = np.array([(0.25, 0.25), (0.75, 0.25), (0.75, 0.7), (0.25, 0.7)])
+    picture = chart_view(Sensor.named("ov5647_noir"), 2300.0, corners=corners).image
+    with pytest.raises(InputError, match="no whole ColorChecker"):
+        find_chart(picture, corners + step * np.ptp(corners, axis=0), is_noir=True)
