@@ -18,7 +18,7 @@ from awb.cli.output import print_json
 from awb.cli.status import status_in_words
 from awb.config import Config, TimelapseSettings, VideoSettings, WebSettings
 from awb.validation import convert
-from firmware_bridge.errors import InputError
+from firmware_bridge.errors import AwbError, InputError
 
 if TYPE_CHECKING:
     from awb.control.status import Status
@@ -68,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
             report(service.statuses(lambda: signals or time.monotonic() >= end_s))
         if service.timelapse:
             service.timelapse.check_nothing_lost()
+        if files := service.session.cut_short:
+            raise AwbError(f"the recording to {', '.join(files)} ended early: see that the disk has room")
 
 
 def _with_outputs(config: Config, args: argparse.Namespace) -> Config:

@@ -43,6 +43,7 @@ class Session:
         self._fault = ""  # until frames come again
         self._retry_s, self._retry_at_s = FIRST_RETRY_S, 0.0
         self._silent_starts = 0
+        self._cut_short: list[str] = []  # recordings, before the camera was last reopened
         with ExitStack() as undo:
             self.camera = undo.enter_context(closing(self._open()))
             self.balance = undo.enter_context(Balance(self.camera, config, keep_choices=True))
@@ -66,6 +67,12 @@ class Session:
     @property
     def recordings(self) -> list[str]:
         return [recording.destination for recording in self._recordings if not recording.closed]
+
+    @property
+    def cut_short(self) -> list[str]:
+        """The files whose recording failed. A server is tried again, so it is never among them."""
+        failed = [recording.destination for recording in self._recordings if recording.problem]
+        return self._cut_short + [place for place in failed if "://" not in place]
 
     @property
     def patience_s(self) -> float:
@@ -163,6 +170,7 @@ class Session:
             self.balance.move_to(camera)
             camera.start()
             undo.pop_all()
+            self._cut_short = self.cut_short
             self.camera, self._is_open, self._recordings = camera, True, []
             if self._sink:
                 self._stream = camera.stream_jpegs(self._sink)

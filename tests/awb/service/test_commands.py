@@ -20,6 +20,7 @@ from firmware_bridge.colour import Gains, angle_deg
 from firmware_bridge.files.exif import read_exposure
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.scenes import Studio
+from firmware_bridge.video.recording import Recording
 from tests.libcamera_stand_in import Module
 from tests.libcamera_stand_in.fixtures import pi as pi
 from tests.serving import CARD, ask, card_cast, replay_of, serving, stalled_viewer, started
@@ -272,3 +273,12 @@ def test_profiles_are_replaced_restored_and_guarded_from_the_command_line(awb, t
     (config_dir / "1.toml").unlink()
     awb("profiles", "--delete", "desk")
     assert awb("profiles", "--json")[0] == []
+
+
+def test_a_recording_that_fails_is_in_the_exit_status(awb, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Recording, "_open_target", full_disk)
+    _, err = awb("run", *SIM, "--port", 0, "--duration", 1, "--record", tmp_path / "a.mp4", status=1)
+    assert "a.mp4 ended early" in err
