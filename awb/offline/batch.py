@@ -20,6 +20,7 @@ from awb.estimation.estimator import Estimator, exposure_problem, load_predictor
 from awb.estimation.metering import Meter
 from awb.estimation.thumbnail import sample
 from awb.offline.advice import Advice
+from firmware_bridge.colour import Illuminant
 from firmware_bridge.errors import InputError
 from firmware_bridge.files.exif import exif_bytes, read_exposure
 from firmware_bridge.files.images import ImageFile, ReadOptions, UnknownSensorError, read_image
@@ -42,6 +43,12 @@ def rendered(path: Path, file: ImageFile, estimate: Estimate, exposure: float | 
     """It keeps its source's time and exposure."""
     exif = exif_bytes(read_exposure(path), estimate.gains, estimate.temperature_k)
     return Rendered(render(file.image, file.sensor, estimate.gains, exposure), exif)
+
+
+def with_light(estimate: Estimate, light: Illuminant, sensor: Sensor) -> Estimate:
+    """All else that the picture said is kept."""
+    temperature_k, tint = sensor.temperature_and_tint(light)
+    return estimate._replace(illuminant=light, temperature_k=temperature_k, tint=tint)
 
 
 class Batch:
@@ -86,9 +93,7 @@ class Batch:
         if gains := self.settings.fixed_gains(sensor):
             return Estimate.of(gains.illuminant, sensor, 1.0)
         light = limited(estimate.illuminant, self.settings, sensor)
-        if light is estimate.illuminant:
-            return estimate
-        return Estimate.of(light, sensor, estimate.confidence, estimate.problem)
+        return estimate if light is estimate.illuminant else with_light(estimate, light, sensor)
 
     def open(self, path: Path) -> tuple[ImageFile, Estimator]:
         try:

@@ -14,7 +14,7 @@ from awb.control.tracking.view import BlockImage
 from awb.estimation.estimate import Estimate
 from awb.estimation.metering import Meter, masked
 from awb.offline import flicker
-from awb.offline.batch import Batch, Rendered, rendered
+from awb.offline.batch import Batch, Rendered, rendered, with_light
 from awb.offline.ratios import Levels
 from awb.offline.response import Response
 from awb.offline.series import Series
@@ -80,9 +80,7 @@ class Finisher:
         for n, (path, (_, sensor, own)) in enumerate(kept.items()):
             if own:
                 light = lights[n] if lights else own.illuminant
-                estimate = self._batch.as_asked(
-                    Estimate.of(light, sensor, own.confidence, own.problem), sensor
-                )
+                estimate = self._batch.as_asked(with_light(own, light, sensor), sensor)
                 before, after = None if own.problem else own.gains, estimate.gains
             else:
                 estimate = Estimate(_light(-changes[n]), None, None, float(known[n]))

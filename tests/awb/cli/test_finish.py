@@ -1,6 +1,7 @@
 """`awb estimate --smooth`, from files to pictures and films."""
 
 import json
+import os
 from datetime import timedelta
 
 import av
@@ -164,3 +165,21 @@ def test_what_cannot_be_obeyed_is_refused(estimate, tmp_path, monkeypatch, argum
     (tmp_path / "theirs.mp4").write_bytes(b"a wedding")
     status, results, err = estimate(*arguments.split())
     assert (status, results, err.count("\n"), cause in err) == (1, [], 1, True)
+
+
+@pytest.mark.parametrize("options", [["--smooth"], ["--warmth", 0.5]])
+def test_a_second_light_is_still_reported(estimate, tmp_path, options):
+    image = view("tungsten").image * 0.6
+    image[:, : image.shape[1] // 4] = view("cloudy").image[:, : image.shape[1] // 4] * 0.6
+    shots = write_raws(tmp_path / "shots", [image] * 2, [0, 0], make="Raspberry Pi", model="imx708")
+    alone, changed = ([shot["other_light"] for shot in estimate(shots, *more)[1]] for more in ([], options))
+    assert all(alone)
+    assert changed == alone
+
+
+def test_a_name_in_another_encoding_is_printed_as_it_is(tmp_path, capfdbinary, monkeypatch):
+    write_our_dng(tmp_path / os.fsdecode(b"caf\xe9.dng"), view())
+    with open(1, "w", encoding="utf-8", closefd=False) as strict:
+        monkeypatch.setattr("sys.stdout", strict)
+        assert main(["estimate", str(tmp_path), "--smooth"]) == 0
+    assert b"caf\xe9.dng," in capfdbinary.readouterr().out
