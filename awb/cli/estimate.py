@@ -125,4 +125,4 @@ def _row(path: Path, estimate: Estimate) -> list[str]:
         (4, 4, 0, 4, 2),
         strict=True,
     )
-    return [name, *("" if value is None else f"{value:.{digits}f}" for value, digits in values)]
+    return [name, *("" if value is None else f"{value:z.{digits}f}" for value, digits in values)]

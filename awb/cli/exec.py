@@ -8,6 +8,8 @@ import runpy
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +35,7 @@ def run(args: argparse.Namespace) -> Callable[[], object]:
     """Returns the program, so that its exceptions and exit status are its own."""
     words = (args.module or []) + args.script
     words = words[words[:1] == ["--"] :]
-    if not words or not (args.module or Path(words[0]).exists()):
+    if not words or not (_is_importable(words[0]) if args.module else Path(words[0]).exists()):
         raise InputError(
             f"there is no program {''.join(words[:1])!r} to run: give a Python script, or -m MODULE"
         )
@@ -48,6 +50,12 @@ def run(args: argparse.Namespace) -> Callable[[], object]:
     if args.module:
         return partial(runpy.run_module, words[0], run_name="__main__", alter_sys=True)
     return partial(runpy.run_path, words[0], run_name="__main__")
+
+
+def _is_importable(module: str) -> bool:
+    """Only its top package is looked for, since looking inside that would run it."""
+    top = module.partition(".")[0]
+    return bool(top and (PathFinder.find_spec(top, [str(Path.cwd())]) or find_spec(top)))
 
 
 def _join(args: argparse.Namespace, picam2: Any, tuning: Any) -> Callable[[], None]:

@@ -43,7 +43,10 @@ def run(args: argparse.Namespace) -> None:
             )
     else:
         with running_balance(args) as balance:
-            estimate, advice = balance.measure(args.grey), balance.status.advice
+            from awb.service.web.client import RemoteBalance
+
+            estimate = balance.measure(args.grey)
+            advice = balance.status.advice if isinstance(balance, RemoteBalance) else ""  # ours has logged it
             if name:
                 _, replaced = balance.store_profile(name, Settings(gains=estimate.gains))
 

@@ -32,7 +32,7 @@ def light_in_words(temperature_k: float | None, tint: float | None) -> str:
     return (
         "no kelvin without a calibrated sensor"
         if temperature_k is None
-        else f"{temperature_k:.0f} K, tint {tint:+.4f}"
+        else f"{temperature_k:.0f} K, tint {tint:+z.4f}"
     )
 
 

@@ -51,9 +51,9 @@ def filming(
     def add(pixels: NDArray[np.uint8]) -> None:
         nonlocal count
         if count == 0:
-            stream.width, stream.height = _size(pixels.shape[1], pixels.shape[0], width)
+            codec.width, codec.height = _size(pixels.shape[1], pixels.shape[0], width)
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24").reformat(
-            stream.width, stream.height, "yuv420p", dst_colorspace="ITU709", interpolation="BICUBIC"
+            codec.width, codec.height, "yuv420p", dst_colorspace="ITU709", interpolation="BICUBIC"
         )
         frame.pts, frame.time_base, count = count, 1 / rate, count + 1
         film.mux(stream.encode(frame))
@@ -63,7 +63,8 @@ def filming(
             with av.open(file, "w", FILM_FORMATS.get(path.suffix.lower(), "mp4")) as film:
                 film.metadata["comment"] = _MARK
                 stream: Any = film.add_stream("h264", rate, options=dict(_OPTIONS))
-                stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "FRAME"
+                codec = stream.codec_context
+                codec.thread_count, codec.thread_type = threads, "FRAME"
                 yield add
                 if count:
                     film.mux(stream.encode())

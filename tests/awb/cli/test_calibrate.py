@@ -142,3 +142,10 @@ def test_a_program_follows_a_chart_and_holds_when_it_is_taken_away(pi):
         pi.module.world = lambda _: wall
         fixtures.wait_until(lambda: "no ColorChecker" in balance.status.reason)
         assert balance.status.gains == pytest.approx(found, rel=0.01)
+
+
+def test_measuring_through_a_wrong_lens_warns_once(pi, run, caplog):
+    blank = field(SENSOR, Lens(), 3400)
+    pi.plug_in(Module("imx477", speed=4, world=lambda _: blank))
+    status, _, err = run("measure", "--grey", "all", "--size", "320x240")
+    assert (status, (err + caplog.text).count("awb calibrate field")) == (0, 1)

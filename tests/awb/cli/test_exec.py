@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from awb.cli import main
 from firmware_bridge.colour import Gains, angle_deg
 from tests.libcamera_stand_in.fixtures import ROOT, tuning_document
 from tests.photographs import studio
@@ -92,3 +93,9 @@ while True:
     assert process.stdout.readline() == "True fixed\n"
     process.send_signal(signal.SIGTERM)
     assert (process.communicate(timeout=60)[1], process.returncode) == ("", 3)
+
+
+@pytest.mark.parametrize("program", [["absent.py"], ["-m", "absent.main"], ["-m", ".relative"]])
+def test_a_missing_program_gets_one_line(program, capsys):
+    assert main(["exec", *program]) == 1
+    assert "there is no program" in capsys.readouterr().err
