@@ -48,6 +48,7 @@ _TITLES = {
 }
 _RGB, _CARD = ("r", "g", "b"), ("left", "top", "width", "height")
 _LABEL_FIELDS = (*_RGB, *_CARD, "kelvin", "grey")
+_NO_VALUE = {"", "nan", "na", "n/a"}  # as programs write a cell that has none
 
 
 class Label(NamedTuple):
@@ -82,7 +83,8 @@ def read_labels(path: Path) -> list[Label]:
     example = "image,r,g,b or image,kelvin or image,left,top,width,height"
     table = read_table(path, _is_header, "table of labels", example)
     columns, images = _columns(table), _images_by_name(path.parent)
-    rows = [row for row in table.rows if any(row.cells[columns[f]] for f in _LABEL_FIELDS if f in columns)]
+    labelling = [columns[field] for field in _LABEL_FIELDS if field in columns]
+    rows = [row for row in table.rows if {row.cells[column].lower() for column in labelling} - _NO_VALUE]
     if not rows:
         raise InputError(f"no row of {path} has a label: fill in a light or a card for each image")
     labels, lines = [], dict[Path, int]()

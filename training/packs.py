@@ -36,7 +36,7 @@ def read_pack(path: Path) -> Shots:
     pack = _load(path)
     _check(pack, path)
     set_name = path.resolve().parent.name
-    camera, matrix = str(pack["camera"]), pack.get("xyz_to_camera")
+    camera, matrix = str(pack["camera"].astype(str).item()), pack.get("xyz_to_camera")
     sensor = sensor_for(camera, set_name) if matrix is None else Sensor.from_colour_matrix(matrix, camera)
     scale = np.float32(pack["white_level"])
     illuminants = _normalised(pack["illuminant"])
@@ -106,6 +106,8 @@ def _check(pack: Arrays, path: Path) -> None:
             raise _broken(path, f"{key} must be finite numbers of shape {shapes[key]}")
         if key not in ("fold", "lux", "xyz_to_camera") and not (values > 0).all():
             raise _broken(path, f"{key} must be above zero")
+    if pack["camera"].size != 1:
+        raise _broken(path, "camera must be one name")
     for key in pack.keys() & {"names", "group"}:
         if pack[key].shape != (len(images),):
             raise _broken(path, f"{key} must hold one name for each image")

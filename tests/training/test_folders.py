@@ -145,9 +145,10 @@ def test_the_public_folders(data):
     )
 
 
-def test_rows_without_a_label_are_skipped_and_counted(folder, capsys):
+@pytest.mark.parametrize("none", ["", "NaN", "NA"])
+def test_rows_without_a_label_are_skipped_and_counted(folder, capsys, none):
     """As in Cube++, whose shots under two lights have no mean, and need not have been downloaded."""
-    rows = "shot0,.3,.5,.2,.4,1\nshot1,,,,.4,\nabsent,,,,.4,\nshot2,.2,.5,.3,.4,2"
+    rows = f"shot0,.3,.5,.2,.4,1\nshot1,{none},{none},{none},.4,\nabsent,,,,.4,\nshot2,.2,.5,.3,.4,2"
     (part,) = read(folder, f"image,mean_r,mean_g,mean_b,left_r,fold\n{rows}")
     assert part.names.tolist() == ["shot0.tif", "shot2.tif"]
     assert "skipped 2 of 4 rows" in capsys.readouterr().err

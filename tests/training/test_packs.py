@@ -36,6 +36,7 @@ def test_a_stored_pack_opens_with_its_cameras_calibration():
         ({"illuminant": np.ones((3, 3))}, "illuminant must be"),
         ({"illuminant": np.zeros((2, 3))}, "above zero"),
         ({"white_level": np.nan}, "white_level must be"),
+        ({"camera": ["imx708", "imx219"]}, "camera must be one name"),
         ({"names": ["one"]}, "one name for each"),
         ({"names": np.array([{}, {}])}, "allow_pickle"),
     ],
@@ -45,6 +46,12 @@ def test_a_broken_pack_is_named(tmp_path, changes, cause):
     np.savez(tmp_path / "a.npz", **{key: value for key, value in arrays.items() if value is not None})
     with pytest.raises(InputError, match=f"a.npz is not a usable pack.*{cause}"):
         read_pack(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("camera", [b"imx708", ["imx708"]])
+def test_a_cameras_name_brings_its_calibration_however_it_was_stored(tmp_path, camera):
+    np.savez(tmp_path / "a.npz", **dict(np.load(FIXTURE)) | {"camera": camera})
+    assert read_pack(tmp_path / "a.npz").sensor.locus
 
 
 def test_truncated_and_oversized_packs_are_refused(tmp_path, monkeypatch):
