@@ -103,6 +103,8 @@ class Batch:
             if error.frame and (problem := exposure_problem(sample(error.frame, Sensor.uncalibrated()))):
                 raise InputError(f"{path}: {problem}") from error
             raise
+        if self.options.sensor is None:
+            self.advice.check_tuning(path, file)
         return file, Estimator(self._config.calibrated(file.sensor), self._predictor)
 
     def each(self, work: Callable[[Path], T], paths: Collection[Path], doing: str) -> Results[T]:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import io
+import struct
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firmware_bridge.colour import Gains
-from firmware_bridge.files.dng import ILLUMINANT_K, PRIVATE, PRIVATE_MARK
+from firmware_bridge.colour import Floats, Gains
+from firmware_bridge.files.dng import ILLUMINANT_K, PRIVATE, PRIVATE_MARK, read_tags
 from firmware_bridge.files.exif import SOFTWARE, Exposure, balance_in_words
-from firmware_bridge.files.gain_maps import gain_opcodes
+from firmware_bridge.files.gain_maps import gain_grid, gain_opcodes
 from firmware_bridge.frames.raw import RawFrame
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.sensor.calibration import SRGB_TO_D50
@@ -19,6 +22,7 @@ from firmware_bridge.sensor.calibration import SRGB_TO_D50
 Tag = tuple[int, str, int, Any]  # its number, then its type, count and value as tifffile takes them
 
 _LIGHTS = (17, 21)  # a household bulb and D65, as EXIF numbers them
+_SAME = 0.03  # of a matrix's terms, or of the shading's colour: under a degree
 
 
 def dng_bytes(frame: RawFrame, sensor: Sensor, gains: Gains | None, exposure: Exposure) -> bytes:
@@ -75,13 +79,35 @@ def colour_tags(sensor: Sensor) -> list[Tag]:
     """CalibrationIlluminant, ColorMatrix and ForwardMatrix, under two lights. They don't vary from shot to shot."""
     tags: list[Tag] = []
     for n, light in enumerate(_LIGHTS):
-        matrix = sensor.colour_matrix(ILLUMINANT_K[light])
         tags += [
             (50778 + n, "H", 1, light),
-            _fractions(50721 + n, matrix / (matrix @ SRGB_TO_D50.sum(axis=1)).max()),
+            _fractions(50721 + n, _colour_matrix(sensor, ILLUMINANT_K[light])),
             _fractions(50964 + n, SRGB_TO_D50 @ sensor.to_srgb(ILLUMINANT_K[light])),
         ]
     return tags
+
+
+def had_another_tuning(path: Path, frame: RawFrame, sensor: Sensor) -> bool:
+    """Whether this is a DNG of ours, whose matrices or shading are not those of `sensor`."""
+    if path.suffix.lower() != ".dng" or (tags := read_tags(path)).framing is None or sensor.tuning is None:
+        return False
+    if any(abs(own - _colour_matrix(sensor, kelvin)).max() > _SAME for kelvin, own in tags.calibrations):
+        return True
+    with suppress(ValueError, struct.error):  # a damaged map, which we don't apply anyway
+        if (own := gain_grid(*tags.opcodes, frame.size[::-1], frame.layout.order)) is not None:
+            kelvins = 1e6 / np.linspace(
+                100, 450, 15
+            )  # the file does not say which of its tables the ISP took
+            ratios = (np.log(own / frame.shading(sensor, kelvin))[8:-8:8, 8:-8:8] for kelvin in kelvins)
+            return all(
+                np.ptp(ratio[..., ::2] - ratio[..., 1:2], axis=(0, 1)).max() > _SAME for ratio in ratios
+            )
+    return False
+
+
+def _colour_matrix(sensor: Sensor, temperature_k: float) -> Floats:
+    matrix = sensor.colour_matrix(temperature_k)
+    return np.asarray(matrix / (matrix @ SRGB_TO_D50.sum(axis=1)).max())
 
 
 def _fractions(code: int, values: ArrayLike, kind: str = "2i") -> Tag:

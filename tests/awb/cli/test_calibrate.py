@@ -10,6 +10,8 @@ from PIL import Image
 import awb
 from awb.cli import main
 from firmware_bridge.colour import angle_deg
+from firmware_bridge.files.dng_writing import dng_bytes
+from firmware_bridge.files.exif import Exposure
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Mode
 from tests.calibration_bench import Lens, chart_view, field, save_dng, shots, stock
@@ -149,3 +151,17 @@ def test_measuring_through_a_wrong_lens_warns_once(pi, run, caplog):
     pi.plug_in(Module("imx477", speed=4, world=lambda _: blank))
     status, _, err = run("measure", "--grey", "all", "--size", "320x240")
     assert (status, (err + caplog.text).count("awb calibrate field")) == (0, 1)
+
+
+@pytest.mark.parametrize("target", ["field", "chart"])
+def test_a_dng_that_was_taken_with_a_calibration_asks_for_it(run, target):
+    world = field(SENSOR, LENS) if target == "field" else chart_view(SENSOR, "tungsten")
+    light = ["--kelvin", 3200] * (target == "chart")
+    assert run("calibrate", target, *saved("in", world), "-o", "mine.json", *light)[0] == 0
+    for name, tuning in (("mine.dng", Sensor.from_tuning("mine.json")), ("usual.dng", SENSOR)):
+        exposure = Exposure(make="Raspberry Pi", model="imx477")
+        Path(name).write_bytes(
+            dng_bytes(shots(SENSOR, world, 1, MODE)[0], tuning, world.light.gains, exposure)
+        )
+    commands = ["mine.dng"], ["mine.dng", "--tuning", "mine.json"], ["usual.dng"]
+    assert ["another tuning" in run("estimate", *words)[2] for words in commands] == [True, False, False]
