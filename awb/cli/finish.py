@@ -14,7 +14,9 @@ from firmware_bridge.errors import InputError, require_extra
 from firmware_bridge.region import Region
 
 if TYPE_CHECKING:
-    from awb.offline.batch import Batch, Rendered, Results
+    from av import VideoFrame
+
+    from awb.offline.batch import Batch, Results
     from awb.offline.finishing import Finisher, Shot
 
 OF_SERIES = ("window", "lift", "sidecars", "plot", "fps", "film_width")
@@ -88,7 +90,7 @@ def check(args: argparse.Namespace, is_jpeg: bool) -> None:
 
 
 def finish(args: argparse.Namespace, batch: Batch, finisher: Finisher) -> Results[Shot]:
-    from firmware_bridge.files.film import filming
+    from firmware_bridge.files.film import film_frame, filming
     from firmware_bridge.files.results import ResultFolder
 
     for line in finisher.survey(args.window or 10, args.lift):
@@ -106,16 +108,16 @@ def finish(args: argparse.Namespace, batch: Batch, finisher: Finisher) -> Result
         yield from _sidecars(args.sidecars, batch, finisher)
     pictures = ResultFolder(args.output, shots) if args.output and not film else None
 
-    def work(path: Path) -> Rendered | None:
+    def work(path: Path) -> VideoFrame | None:
         if pictures:
             pictures.save(path, *finisher.render(path))
-        return finisher.render(path) if film else None
+        return film_frame(finisher.render(path).pixels, args.film_width) if film else None
 
     with ExitStack() as stack:
-        add = film and stack.enter_context(filming(film, args.fps or 25, args.film_width, batch.jobs))
+        add = film and stack.enter_context(filming(film, args.fps or 25, batch.jobs))
         for path, result in batch.each(work, shots, "rendering"):
             if add and result and not isinstance(result, str):
-                add(result.pixels)
+                add(result)
             yield path, result if isinstance(result, str) else shots[path]
 
 

@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firmware_bridge.errors import InputError
+
+if TYPE_CHECKING:
+    from av import VideoFrame
 
 FILM_FORMATS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 
@@ -36,11 +39,23 @@ def check_replaceable(path: Path) -> None:
     raise InputError(f"{path} exists, and awb estimate did not make it: give another name, or remove it")
 
 
+def film_frame(pixels: NDArray[np.uint8], width: int | None) -> VideoFrame:
+    """An sRGB picture at a film's size, and so in a fraction of the memory. Any thread may make one."""
+    import av
+
+    size = _size(pixels.shape[1], pixels.shape[0], width)
+    frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
+    try:
+        return frame.reformat(*size, "yuv420p", dst_colorspace="ITU709", interpolation="BICUBIC")
+    except av.FFmpegError as error:
+        raise InputError(
+            f"it can't be scaled to {size[0]}×{size[1]} ({error}): check --film-width"
+        ) from error
+
+
 @contextmanager
-def filming(
-    path: Path, frame_rate: float, width: int | None, threads: int
-) -> Iterator[Callable[[NDArray[np.uint8]], None]]:
-    """Gives a function that takes each sRGB picture. All are scaled to the shape of the first."""
+def filming(path: Path, frame_rate: float, threads: int) -> Iterator[Callable[[VideoFrame], None]]:
+    """Gives a function that takes each `film_frame`. All are scaled to the shape of the first."""
     import av
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,13 +63,11 @@ def filming(
     draft, rate = path.with_name(f".{path.name}.part"), Fraction(frame_rate).limit_denominator(1001)
     count = 0
 
-    def add(pixels: NDArray[np.uint8]) -> None:
+    def add(frame: VideoFrame) -> None:
         nonlocal count
         if count == 0:
-            codec.width, codec.height = _size(pixels.shape[1], pixels.shape[0], width)
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24").reformat(
-            codec.width, codec.height, "yuv420p", dst_colorspace="ITU709", interpolation="BICUBIC"
-        )
+            codec.width, codec.height = frame.width, frame.height
+        frame = frame.reformat(codec.width, codec.height, interpolation="BICUBIC")
         frame.pts, frame.time_base, count = count, 1 / rate, count + 1
         film.mux(stream.encode(frame))
 
