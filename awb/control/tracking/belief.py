@@ -21,9 +21,11 @@ LOOKS = 8  # frames of a new view that are averaged, against noise
 _MOST_LOOKS = 64  # each degree that the light moves gives one more look, and older ones fade
 _VARIES = 0.25  # the share of a change of light by which the estimates of one subject may fail to follow it
 _CLEARLY = 1.8  # the preference that replaces the best view; a lower one would creep after a slow change
-_STAYS = 1.25  # the votes of a block that kept its colour, and again of one that changed as expected
+_STAYS = 1.6  # the votes of a block that kept its colour since the best view, and again of one that went as expected
 _MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that vote for it
 _HEED = 0.5  # and as this power of the estimates' agreement, since what confuses blocks misleads them too
+_DRIFT = 2 * DEGREE  # a larger change of light is a step, which hides any second thought that comes with it
+_PASSING = 0.3  # the share of a second thought that is taken while the subject keeps changing
 _DISTINCT_S = 1.0  # a place that is seen for less than this is part of a pan, and much like the next
 _PLACES = 3  # that are remembered, for when the camera comes back or something stops blocking it
 
@@ -66,6 +68,7 @@ class Belief(NamedTuple):
     carried: complex = 0j  # the same, by way of the best view: less smooth, but its errors do not add up
     stay_s: float = 0.0  # since the camera came here
     is_disputed: bool = False  # out of the latest estimate's reach, because a plain subject misleads that
+    is_busy: bool = False  # the subject has just changed, so the latest view counted only in part
 
     @classmethod
     def of(cls, evidence: Evidence, looks: float = 1) -> Belief:
@@ -76,7 +79,7 @@ class Belief(NamedTuple):
         here, others, stay_s = self.here, self.others, self.stay_s + elapsed_s
         last = _change(self.latest, new, 0j)
         expected = here.change.step + (last.step if last and abs(last.step) > NOTICEABLE / 2 else 0)
-        change, moved, carried = _change(here.best, new, expected), None, 0j
+        change, moved, carried = _change(here.best, new, expected, _STAYS), None, 0j
         if not change and last and last.support:
             # Once a worse subject hides all of the best view, the light is followed from one view to the next.
             change = last._replace(step=expected)
@@ -88,11 +91,14 @@ class Belief(NamedTuple):
         else:
             (here, others), stay_s = self._elsewhere(new, min(max(stay_s / _DISTINCT_S, 0.01), 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
+        is_busy = moved is not None and abs(moved) < _DRIFT and _differs(new, self.latest, moved)
+        if is_busy:
+            pooled = self.light.moved(carried, 0).towards(pooled, _PASSING)
         reaches = abs(pooled.colour - own.colour) / own.reach
         showing = min(new.variety / here.best.variety, 1) if reaches > 1 else 1
         share = min(max(2 * (reaches * showing - 1), 0), 1)
         light = pooled.towards(own, share)
-        return Belief(light, new, here, others, moved, carried, stay_s, reaches * (1 - share) > 1)
+        return Belief(light, new, here, others, moved, carried, stay_s, reaches * (1 - share) > 1, is_busy)
 
     def _elsewhere(self, new: Evidence, weight: float, gap_s: float) -> tuple[Place, tuple[Place, ...]]:
         for place in self.others:
@@ -102,13 +108,20 @@ class Belief(NamedTuple):
         return Place(new, before, new.reading), (self.here, *self.others)[:_PLACES]
 
 
-def _change(old: Evidence, new: Evidence, expected: complex) -> Change | None:
-    """None for views of two places. Where blocks tell of two changes, the estimates help to choose."""
+def _differs(new: Evidence, old: Evidence, step: complex) -> bool:
+    return bool(Comparison(new.blocks, old.blocks).glance(step).differing.mean() > SAME_SUBJECT)
+
+
+def _change(old: Evidence, new: Evidence, expected: complex, votes: float = 1.0) -> Change | None:
+    """None for views of two places. Where blocks tell of two changes, the estimates help to choose.
+
+    At a sudden change all blocks vote alike. A slow drift that leaves a large part out is more likely the subject's.
+    """
     options = []
     for change in Comparison(new.blocks, old.blocks).accounts(expected, new.reading.colour):
         stays = sum(abs(change.step - known) < DEGREE for known in (0, expected))
         agreement = old.reading.moved(change.step, 0).agreement(new.reading)
-        options.append((((change.support or 1) * _STAYS**stays) ** _MAJORITY * agreement**_HEED, change))
+        options.append((((change.support or 1) * votes**stays) ** _MAJORITY * agreement**_HEED, change))
     if not options:
         return None
     doubt = Reading.mixture([(odds, Reading(*change[:2])) for odds, change in options]).variance

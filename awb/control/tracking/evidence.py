@@ -29,6 +29,8 @@ SAME_SUBJECT = 0.05  # of the blocks may differ between two views of it
 _HALF_CONFIDENT = (3 * DEGREE) ** 2 / math.log(4)  # the variance at which half of all errors are over 3°
 _CONFIDENCES = (0.002, 0.999)  # so that variances are finite, and above zero
 _TAILS = 4.0  # the degrees of freedom of an error's Student t: far misses are not rare
+_WARMER = complex(0.6, -0.8)  # the direction in which a light moves as its kelvin falls
+_OBLONG = 1.5  # errors are this much larger that way, and as much smaller across it
 _REACH = 3.0  # standard errors of a confident estimate: nine errors in ten are smaller
 _WELL_EXPOSED = 0.05  # of white
 _HARMLESS = 0.5 * DEGREE  # a pull that misleads no more than the rest of a picture does
@@ -92,7 +94,8 @@ class Reading(NamedTuple):
         return Reading(self.colour + share * (other.colour - self.colour), share * variance)
 
     def _surprise(self, other: Reading) -> float:
-        return abs(other.colour - self.colour) ** 2 / (self.variance + other.variance)
+        gap = (other.colour - self.colour) / _WARMER
+        return ((gap.real / _OBLONG) ** 2 + (gap.imag * _OBLONG) ** 2) / (self.variance + other.variance)
 
 
 class Evidence(NamedTuple):

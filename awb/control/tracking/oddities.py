@@ -11,6 +11,7 @@ DARK_LUX = 0.05  # a half moon
 _DARK_LEVEL = 0.008  # of white: a few steps of a 10-bit sensor
 _DIM_LEVEL, _GRAINY = 0.05, 0.025  # a picture that is both is dark, and so is one three times as grainy
 _UNSURE = 0.5  # the confidence of an estimate that is typically 3° off
+_HOPELESS, _MUCH_LESS = 0.15, 0.6  # of one that is 7° off; and a share of another's confidence
 _MOST, _ALL = 0.9, 0.97  # shares of the blocks; all, but for a status lamp or a hot pixel
 _SAMPLES = 40  # of the blocks, for a test that is slow
 _MONOCHROME = 1.5 * DEGREE  # how far surfaces' colours spread under infrared
@@ -42,8 +43,9 @@ def is_strange(view: BlockImage, estimate: Estimate, sensor: Sensor) -> bool:
     return estimate.confidence < _UNSURE and sum(not is_ordinary(c, sensor) for c in some) > _MOST * len(some)
 
 
-def is_plain(view: BlockImage, estimate: Estimate) -> bool:
-    return estimate.confidence < _UNSURE and dominant(view.colours)[1] > _MOST
+def is_plain(view: BlockImage, estimate: Estimate, known: float) -> bool:
+    """One colour fills the picture, which says nothing, or much less than a view of confidence `known` did."""
+    return estimate.confidence < max(_MUCH_LESS * known, _HOPELESS) and dominant(view.colours)[1] > _MOST
 
 
 def infrared_colour(view: BlockImage, sensor: Sensor, lux: float | None) -> complex | None:

@@ -19,7 +19,7 @@ UNEVEN = (0.35 * DEGREE) ** 2  # the variance by which one light differs from vi
 _HAZARD, _HAZARDS = 0.2, (0.05, 0.95)  # the chance that a new view has a new light: at first, and its limits
 _LEARNING = 0.3  # the share of that chance that each view revises
 _UNWATCHED_S = 900.0  # how long a light lasts, on average, while nobody looks
-_SURE = 0.8  # the chance at which a new light is taken for a fact
+_MODESTY = DEGREE**2  # is added to each view's variance while they are weighed, so that none rules the rest
 _RUNS = 8  # the likeliest are kept
 
 
@@ -35,13 +35,17 @@ class Pool(NamedTuple):
 
     @property
     def reading(self) -> Reading:
-        return Reading.mixture([run[:2] for run in self.runs])
+        """Chances are squared, so that an unlikely run whose light is far away does not tint the answer."""
+        return Reading.mixture(
+            [(chance**2, light.moved(0j, -_MODESTY / views)) for chance, light, views in self.runs]
+        )
 
     @property
     def views(self) -> int:
         """How many of the latest views may well share a light."""
         chances = accumulate(run.chance for run in self.runs)
-        return next(run.views for run, chance in zip(self.runs, chances, strict=True) if chance > _SURE)
+        sure = 1 - 2 * self.hazard  # the more usual new lights are, the less proof one needs
+        return next(run.views for run, chance in zip(self.runs, chances, strict=True) if chance > sure)
 
     def moved(self, step: complex, variance: float) -> Pool:
         """After a change of light that was measured."""
@@ -54,6 +58,7 @@ class Pool(NamedTuple):
 
     def joined(self, new: Reading, weight: float = 1.0) -> Pool:
         """With a view of another place. One that is much like its neighbours has a `weight` under 1."""
+        new = new.moved(0j, _MODESTY)
         hazard, counted = self.hazard * weight, Reading(new.colour, new.variance / weight)
         runs = [Run(hazard * math.pow(_LIGHTS + 2 * math.pi * new.variance, -weight), new)] + [
             Run(

@@ -55,7 +55,8 @@ class Tracker:
             return None
         is_known = False
         if belief and seen and seen.is_still and self.view and not self.problem:
-            self._drift, self._watched_s, is_known = seen.drift, self._time_s, belief.here.looks >= LOOKS
+            self._drift, self._watched_s = seen.drift, self._time_s
+            is_known = belief.here.looks >= LOOKS and not belief.is_busy
             rest_s = _CHECK_S * is_known
         else:
             is_calm = self.problem in (Problem.STRANGE, Problem.PLAIN) or (seen and abs(seen.jolt) < _LEAP)
@@ -92,7 +93,9 @@ class Tracker:
             new = Belief.of(Evidence.of(view, self.estimate), LOOKS)
         elif not has_stayed and oddities.is_strange(view, estimate, sensor):
             return self._hold(estimate, Problem.STRANGE)
-        elif old and new.moved is None and oddities.is_plain(view, estimate):
+        elif (
+            old and new.moved is None and oddities.is_plain(view, estimate, old.here.best.reading.confidence)
+        ):
             return self._hold(estimate, Problem.PLAIN)
         self.belief, self.problem, self._drift, self._watched_s, self._believed_s = new, "", 0j, now_s, now_s
         self.gate.caught_up()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from awb.control.tracking.belief import Belief
-from awb.control.tracking.view import DEGREE
+from awb.control.tracking.view import DEGREE, light_of
 from tests.views import DAY, LAMP, apart_deg, evidence, surfaces, with_rows
 
 SCENE, ORANGE = surfaces(0), (0.6, 0.2, 0.06)
@@ -43,6 +43,24 @@ def test_a_part_that_slowly_changes_colour_is_not_the_light(share):
         for n, age in enumerate(np.linspace(0, 1, 60))
     ]
     assert error_deg(believed(*views)) < 1
+
+
+@pytest.mark.parametrize("share", [0.2, 0.3, 0.42])
+def test_a_lamp_is_followed_beside_a_window_though_the_estimate_is_at_a_loss(share):
+    view_out = surfaces(1) * np.array(light_of(DAY)) / light_of(LAMP) * light_of(LAMP).g / light_of(DAY).g
+    before = evidence(with_rows(SCENE, share, surfaces(1)))
+    after = evidence(with_rows(SCENE, share, view_out), LAMP, -6 + 9j, 0.1, seed=1)
+    assert error_deg(believed(before, after), LAMP) < 0.5
+
+
+def test_people_who_pass_hardly_move_the_light_and_one_who_stays_counts_in_full():
+    passing = [
+        evidence(with_rows(SCENE, 0.2, surfaces(n)), DAY, 1.5 * (-1) ** n, seed=n) for n in range(1, 13)
+    ]
+    lights = [believed(*passing[:count]).light.colour for count in range(2, 13)]
+    assert abs(np.diff(lights)).max() < 0.8 * DEGREE
+    stayed = believed(*passing, passing[-1])
+    assert (stayed.is_busy, stayed.light) == (False, stayed.here.pooled().reading)
 
 
 def test_the_light_is_followed_behind_a_subject_that_hides_the_whole_scene():

@@ -68,3 +68,11 @@ def test_it_stays_small_and_a_distribution():
     pool = pooled(reading(complex(*random.normal(0, 2, 2)), random.random()) for _ in range(1000))
     assert len(pool.runs) < 12
     assert sum(run.chance for run in pool.runs) == pytest.approx(1)
+
+
+def test_views_may_differ_more_in_warmth_than_in_tint_and_still_share_a_light():
+    old, warmer = pooled([reading(DAY)] * 4), (LAMP - DAY) / abs(LAMP - DAY)
+    along, across = (
+        old.joined(reading(DAY + 7 * DEGREE * way)).runs[0].chance for way in (warmer, 1j * warmer)
+    )
+    assert along < across / 3

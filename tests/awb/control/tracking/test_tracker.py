@@ -80,6 +80,14 @@ def test_a_confident_estimate_is_never_contradicted_by_a_settled_status(script):
     assert (script.error_deg < 0.3, script.status.state) == (True, "settled")
 
 
+@pytest.mark.parametrize(("before", "then", "wanted"), [(0.45, 0.4, LAMP), (0.9, 0.4, DAY), (0.1, 0.05, DAY)])
+def test_a_plain_view_is_believed_if_it_says_as_much_as_the_last(script, before, then, wanted):
+    random = np.random.default_rng(0)
+    script.run(1, SCENE, confidence=before)
+    lights = script.run(3, random.uniform(0.1, 0.3, (48, 64, 1)) * np.ones(3), LAMP, confidence=then)
+    assert apart_deg(colour_of(awb.Illuminant(*lights[-1])), wanted) < 2
+
+
 def test_the_status_gives_the_tracked_lights_own_confidence(script):
     assert script.controller.status.confidence == 0
     for seed in range(6):
