@@ -19,8 +19,9 @@ def open_camera(
 ) -> OwnedCamera:
     """The camera, ready to start. `read_options` describe replayed files that don't describe themselves."""
     source = str(settings.source).strip()
+    platform = read_options.platform if read_options else None
     if settings.streamer or "://" in source:
-        return _streamers_camera(settings)
+        return _streamers_camera(settings, platform)
     if source.isdecimal():
         try:
             from firmware_bridge.cameras.pi.owned import PiCamera
@@ -37,7 +38,9 @@ def open_camera(
     if source.lower() == "sim":
         from firmware_bridge.simulator.camera import showroom
 
-        return showroom(sensor if isinstance(sensor, Sensor) else Sensor.named(sensor or "imx708"), settings)
+        return showroom(
+            sensor if isinstance(sensor, Sensor) else Sensor.named(sensor or "imx708", platform), settings
+        )
     if not (path := expanded(source)).exists():
         raise InputError(
             f"there is no camera {without_secrets(source)!r}: give a number, sim, or a folder of raw files"
@@ -58,7 +61,7 @@ def open_camera(
     )
 
 
-def _streamers_camera(settings: CameraSettings) -> OwnedCamera:
+def _streamers_camera(settings: CameraSettings, platform: str | None) -> OwnedCamera:
     from firmware_bridge.cameras.streamers.camera import StreamerCamera
     from firmware_bridge.cameras.streamers.programs import STREAMERS
     from firmware_bridge.sensor import Sensor
@@ -76,7 +79,9 @@ def _streamers_camera(settings: CameraSettings) -> OwnedCamera:
         )
     if not (settings.tuning or settings.sensor):
         raise InputError("a streamer does not say which module it has: add --sensor, such as --sensor imx708")
-    sensor = Sensor.from_tuning(settings.tuning) if settings.tuning else Sensor.named(settings.sensor)
+    sensor = (
+        Sensor.from_tuning(settings.tuning) if settings.tuning else Sensor.named(settings.sensor, platform)
+    )
     address = Address.parse(str(settings.source))
     if "@" in address.path + address.rest:  # what looks like its host may be a part of the password
         raise InputError("that address has more than one @: write the password's as %40")

@@ -91,7 +91,7 @@ def add_files(parser: argparse.ArgumentParser) -> None:
         "--platform",
         choices=("pisp", "vc4"),
         type=str.lower,
-        help="that took the files: a Pi 5, or an earlier Pi",
+        help="that took the files, or runs the streamer: a Pi 5, or an earlier Pi",
     )
     group.add_argument("--black-level", type=float, metavar="N", help="in the file's own units")
     group.add_argument("--white-level", type=float, metavar="N", help="in the file's own units")

@@ -31,7 +31,7 @@ class Advice:
         self._seen, self._opened = itertools.count(), itertools.count()
 
     def consider(self, path: Path, file: ImageFile, meter: Meter, estimate: Estimate) -> None:
-        sentences, number = list(file.notes), next(self._seen)
+        sentences, number = [*file.notes, meter.estimator.mismatch], next(self._seen)
         if not (estimate.problem or meter.metering.infrared):
             on_picture = ""
             if number < _FIRST_FILES or number % _THEN_EVERY == 0:

@@ -115,7 +115,7 @@ def _deep_tiff(path: Path) -> Image.Image | None:
             orientation = page.tags.valueof("Orientation", 1)
     except tifffile.TiffFileError:  # another kind of picture under this name
         return None
-    is_planar = page.axes == "SYX" and page.compression in tifffile.TIFF.DECOMPRESSORS
+    is_planar = page.axes == "SYX"
     is_float = page.sampleformat == tifffile.SAMPLEFORMAT.IEEEFP
     if page.photometric != tifffile.PHOTOMETRIC.RGB or page.bitspersample <= 8:
         return None

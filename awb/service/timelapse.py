@@ -22,7 +22,7 @@ from awb.service.session import Session
 from awb.stored.records import LogOnce
 from firmware_bridge.cameras.stills import check_available, parts_for, still_bytes
 from firmware_bridge.errors import AwbError, CameraError
-from firmware_bridge.support.storage import write_atomically
+from firmware_bridge.support.storage import expanded, write_atomically
 
 MAX_WAITING_BYTES = 16 << 20
 MAX_WAITING_ROWS = 20_000
@@ -144,7 +144,7 @@ class Timelapse:
     def __init__(self, session: Session, settings: TimelapseSettings, camera: str) -> None:
         check_available(settings.suffixes, session.config.camera.streamer)
         self._session, self.settings = session, settings
-        self.album = Album(Path(settings.folder).expanduser(), camera, f".{settings.format}")
+        self.album = Album(expanded(settings.folder), camera, f".{settings.format}")
         self._closed, self._saving = threading.Event(), threading.Lock()
         self._warn = LogOnce()
         threading.Thread(target=self._run, name="awb-timelapse", daemon=True).start()

@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple, Protocol
 
 from firmware_bridge.errors import InputError, require_extra
 from firmware_bridge.support.addresses import Address, without_secrets
+from firmware_bridge.support.storage import expanded
 from firmware_bridge.video.outputs import Output
 from firmware_bridge.video.rtsp import Publisher
 
@@ -56,7 +57,7 @@ class Recording(Output):
             address = Address.parse(destination)
             self._address, destination = address.url, str(address)
         elif "://" not in destination and Path(destination).suffix.lower() in _FILE_FORMATS:
-            self._path = _claim_name(Path(destination).expanduser())
+            self._path = _claim_name(expanded(destination))
             destination = str(self._path)
         else:
             raise InputError(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import count, cycle
+from itertools import count, cycle, islice, product
 
 import cv2
 import numpy as np
@@ -19,14 +19,16 @@ from tests.photographs import SENSOR, view
 FORMATS = ("SRGGB10_CSI2P", "SRGGB12_CSI2P", "SRGGB10", "SRGGB16", "SRGGB8", "RGGB_PISP_COMP1")
 BINNED, FULL = (2304, 1296), (4608, 2592)
 COLD_BYTES = 128 << 20  # of buffers in rotation, so that none is left in any cache, as a camera's never is
+STEADY = [("tungsten", "temple")] * 3
+VARIED = list(product(("tungsten", "fluorescent", "daylight"), ("temple", "flower", "chart", "patches")))
 
 
-def frames(name, size=BINNED, scene="temple"):
+def frames(name, size=BINNED, views=STEADY):
     imager = Imager(SENSOR)
-    shots = cycle([imager.expose(view("tungsten", scene), Mode(size, name)) for _ in range(3)])
+    shots = cycle([imager.expose(view(*each), Mode(size, name)) for each in views])
     return [
-        replace(shot := next(shots), buffer=shot.buffer.copy())
-        for _ in range(COLD_BYTES // next(shots).buffer.size)
+        replace(shot, buffer=shot.buffer.copy())
+        for shot in islice(shots, COLD_BYTES // next(shots).buffer.size)
     ]
 
 
@@ -69,7 +71,7 @@ def run():
     cv2.setNumThreads(1)
     estimator, half = awb.Estimator(SENSOR), cv2.resize(view("tungsten").image, (1152, 648))
     for name in FORMATS:
-        raw = frames(name)
+        raw = frames(name, views=VARIED)
         estimate = over(raw, estimator.estimate)
         (ours, learned), (grey,) = (
             seconds(estimate, opencv(half), budget_s=2),

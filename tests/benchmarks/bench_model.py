@@ -21,7 +21,7 @@ def run():
     cv2.setNumThreads(1)
     estimator = awb.Estimator(SENSOR)
     whole = [make_thumbnail(view("tungsten", scene).image, SENSOR) for scene in SCENES]
-    for size, goal in (((64, 48), "≥ 2.5×"), ((32, 32), "")):
+    for size, goal in (((64, 48), "≥ 3×"), ((32, 32), "")):
         pictures = [cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in whole]
         peers = [
             over([opencv(picture, dtype) for picture in pictures], lambda peer: peer())

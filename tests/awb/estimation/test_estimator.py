@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 import awb
+from awb.cli import main
 from awb.estimation.models.model_file import DEFAULT_MODEL, METADATA_KEY
 from firmware_bridge.colour import angle_deg
 from firmware_bridge.frames.encoding import encode_rgb
@@ -112,7 +113,7 @@ def test_a_broken_model_is_named_with_its_cause(tmp_path, contents, cause, capfd
     assert capfd.readouterr().err == ""
 
 
-def test_a_model_made_for_another_camera_is_named_in_the_status(tmp_path):
+def test_a_model_made_for_another_camera_is_named(tmp_path, capsys, caplog):
     model = onnx.load(Path(__file__).parents[2] / "fixtures/default-v1.onnx")
     metadata, own = json.loads(model.metadata_props[0].value), awb.Sensor.named("imx477")
     metadata["features"] |= {"adaptation": None, "cameras": [{"name": "imx477", "white": own.white}]}
@@ -124,3 +125,7 @@ def test_a_model_made_for_another_camera_is_named_in_the_status(tmp_path):
         assert status.model == "mine.onnx"
         assert ("mine.onnx was made for imx477, but this is imx708" in status.advice) == (sensor is not own)
     assert not awb.Estimator(own).mismatch
+    np.save(tmp_path / "a.npy", view().image)
+    for command in (["estimate", tmp_path / "a.npy"], ["still", tmp_path / "a.png", "--camera", "sim"]):
+        assert main([*map(str, command), "--sensor", "imx708", "--model", str(tmp_path / "mine.onnx")]) == 0
+        assert "was made for imx477" in capsys.readouterr().err + caplog.text

@@ -152,6 +152,10 @@ def test_commands_go_through_the_service(awb, tmp_path, monkeypatch):
         [measured], _ = awb("measure", "--camera", "sim", *ON_CARD, "--save", "Card", "--json")
         assert error_deg(measured["gains"], "tungsten") < 1
         assert "locked" in awb("set", "--lock")[0]
+        awb("set", "--unlock", "--kelvin", 99, status=1)
+        assert balance.status.state == "locked"
+        [held], _ = awb("set", "--lock", *ON_CARD, "--json")
+        assert (held["source"], error_deg(held["gains"], "tungsten") < 1) == ("card", True)
         awb("set", "--profile", "card")
         assert balance.status.gains == pytest.approx(measured["gains"])
 
