@@ -22,13 +22,14 @@ class Delivery:
         self._applied: Gains | None = None
         self.controls: Mapping[str, Any] = {}
         self._since_sent = self._since_close = 0
+        self._near = _CLOSE
 
     @property
     def arrived(self) -> bool:
-        """Whether the latest frame had gains that no eye could tell from the wanted ones."""
+        """Whether the latest frame had the wanted gains; or, while they track, ones that no eye could tell from them."""
         if self._applied is None:
             return self._wanted is not None and self._since_sent >= _UNREPORTED_FRAMES
-        return self._wanted is not None and _within(self._applied, self._wanted, _CLOSE)
+        return self._wanted is not None and _within(self._applied, self._wanted, self._near)
 
     @property
     def ignored(self) -> bool:
@@ -36,6 +37,7 @@ class Delivery:
 
     def want(self, gains: Gains | None, exactly: bool = True) -> None:
         """None leaves the camera alone."""
+        self._near = _EXACT if exactly else _CLOSE
         if (
             self._slack
             and gains
@@ -64,7 +66,7 @@ class Delivery:
         self._applied = applied
         self._since_sent += 1
         if applied and self._wanted:
-            self._since_close = 0 if self.arrived else self._since_close + 1
+            self._since_close = 0 if _within(applied, self._wanted, _CLOSE) else self._since_close + 1
             if self._since_sent >= _RESEND_FRAMES and not _within(applied, self._wanted, _EXACT):
                 self._send()
 

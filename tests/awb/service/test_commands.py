@@ -154,8 +154,6 @@ def test_commands_go_through_the_service(awb, tmp_path, monkeypatch):
         assert "locked" in awb("set", "--lock")[0]
         awb("set", "--unlock", "--kelvin", 99, status=1)
         assert balance.status.state == "locked"
-        [held], _ = awb("set", "--lock", *ON_CARD, "--json")
-        assert (held["source"], error_deg(held["gains"], "tungsten") < 1) == ("card", True)
         awb("set", "--profile", "card")
         assert balance.status.gains == pytest.approx(measured["gains"])
 
@@ -167,6 +165,8 @@ def test_commands_go_through_the_service(awb, tmp_path, monkeypatch):
 
         awb("scenes", "teach", "Temple", "--camera", "sim")
         assert awb("scenes", "recognise", "--camera", "sim")[0].startswith("Temple")
+        [held], _ = awb("set", "--lock", *ON_CARD, "--json")
+        assert (held["source"], error_deg(held["gains"], "tungsten") < 1) == ("card", True)
         assert awb("set", "--kelvin", 4000, "--json")[0][0]["temperature_k"] == pytest.approx(4000, abs=5)
         assert awb("set", "--unlock", "--json")[0][0]["settings"] == {}
         assert "no profile 'cart'" in awb("set", "--profile", "cart", status=1)[1]
