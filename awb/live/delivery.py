@@ -26,7 +26,7 @@ class Delivery:
 
     @property
     def arrived(self) -> bool:
-        """Whether the latest frame had the wanted gains; or, while they track, ones that no eye could tell from them."""
+        """Whether the latest frame had the wanted gains. Tracked ones need only look the same."""
         if self._applied is None:
             return self._wanted is not None and self._since_sent >= _UNREPORTED_FRAMES
         return self._wanted is not None and _within(self._applied, self._wanted, self._near)

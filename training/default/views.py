@@ -23,7 +23,7 @@ from training.shots import Ints, Mask, Shots
 CROPPED, SMALLEST_CROP = 0.7, 0.5
 COARSENED, COARSE_SIDES = 0.25, (12, 40)
 JOINED, PARTNERS_TRIED = 0.35, 10
-RELIT = 0.7  # the light moves to any other, or part of the way: the photographs are mostly in daylight
+RELIT = 0.7  # the light moves part of the way to any other, since the photographs are mostly in daylight
 RELIT_IF_DISTRACTED = 0.5  # it moves all the way, since windows and LEDs matter most by lamplight
 ODDLY_LIT = 0.07  # it then becomes as warm as a flame's or as tinted as a poor LED's
 CLIPPED, OVEREXPOSED = 0.2, 0.12
@@ -142,7 +142,7 @@ class ViewMaker:
     def _relit(self, chosen: Ints, distracted: Mask) -> tuple[Floats, Floats]:
         """Each view's light, and the matrix from its picture to the common space that makes that light white."""
         rng, n, own = self._rng, len(chosen), self.labels.lights[chosen]
-        moved = (rng.random(n) < RELIT) * np.minimum(2 * rng.random(n), 1)
+        moved = (rng.random(n) < RELIT) * rng.random(n)
         moved[distracted & (rng.random(n) < RELIT_IF_DISTRACTED)] = 1
         lights = own + moved[:, None] * (rng.choice(self._any_lights, n) - own)
         warmer, pinker = rng.integers(2, size=n) * rng.uniform(0, 1.4, n), rng.normal(-0.08, 0.18, n)
