@@ -8,6 +8,7 @@ within reach of the present view's own estimate, so that no old mistake can last
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from awb.control.tracking.comparison import Change, Comparison
@@ -91,7 +92,7 @@ class Belief(NamedTuple):
         else:
             (here, others), stay_s = self._elsewhere(new, min(max(stay_s / _DISTINCT_S, 0.01), 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
-        is_busy = moved is not None and abs(moved) < _DRIFT and _differs(new, self.latest, moved)
+        is_busy = elapsed_s < math.inf and _has_new_subject(new, self.latest, moved)  # but not on a new run
         if is_busy:
             pooled = self.light.moved(carried, 0).towards(pooled, _PASSING)
         reaches = abs(pooled.colour - own.colour) / own.reach
@@ -108,7 +109,10 @@ class Belief(NamedTuple):
         return Place(new, before, new.reading), (self.here, *self.others)[:_PLACES]
 
 
-def _differs(new: Evidence, old: Evidence, step: complex) -> bool:
+def _has_new_subject(new: Evidence, old: Evidence, step: complex | None) -> bool:
+    """In the same place, and much the same light."""
+    if step is None or abs(step) > _DRIFT:
+        return False
     return bool(Comparison(new.blocks, old.blocks).glance(step).differing.mean() > SAME_SUBJECT)
 
 

@@ -36,6 +36,8 @@ _WELL_EXPOSED = 0.05  # of white
 _HARMLESS = 0.5 * DEGREE  # a pull that misleads no more than the rest of a picture does
 _SUSPICION = 1.5  # a view's variance goes as this power of its pull
 _PLAINNESS = 3.0  # and inversely as this power of its variety, since a model can take a plain object for grey
+_ONE_PAINT = 1.5 * DEGREE  # the spread of a plastic part's colour
+_HIDING = 0.5  # the share of a view's variety that is left once such a part has come to hide a quarter of it
 _DARK = 0.5  # of a picture's mean level
 _STRAY = 0.02  # the share of blocks that differ even in a plain picture
 _NEWER = 0.7  # a newer view's variance counts as this much, so that a tie never keeps an old answer
@@ -119,13 +121,14 @@ class Evidence(NamedTuple):
         """How far to believe this view of a place rather than an older one; see `preference`.
 
         What differs between them is not the light, so the further it pulls a picture's colour, the more it
-        may have misled. And the more of a picture one colour fills, the less there was to go by.
+        may have misled. And the more of a picture one colour fills, the less there was to go by;
+        above all if that colour is what differs, since it then hides what the other view shows.
         """
         part = differing & (np.minimum(self.blocks[SHOT], older.blocks[SHOT]) >= 0)
         mine, theirs = (
             each.reading.variance
             * (_pull(each.blocks, part) + _HARMLESS) ** _SUSPICION
-            / each.variety**_PLAINNESS
+            / (each.variety * max(1 - 2 * _plain(each.blocks, part, _ONE_PAINT), _HIDING)) ** _PLAINNESS
             for each in (self, older)
         )
         # Where little differs, in the picture or in the estimate, what does is likely to be noise.
@@ -144,13 +147,19 @@ def _greens(blocks: Blocks) -> Floats:
 
 
 def _varied(blocks: Blocks) -> float:
-    """The share of usable blocks that are not of the commonest colour. A dark patch misleads no estimate."""
-    if not (blocks := blocks[:, blocks[SHOT] > 0]).size:
+    """The share of usable blocks that are not of the commonest colour."""
+    usable = blocks[SHOT] > 0
+    return 1 - _plain(blocks, usable, SAME_COLOUR) if usable.any() else 0.0
+
+
+def _plain(blocks: Blocks, part: NDArray[np.bool_], within: float) -> float:
+    """The share of usable blocks that a part's commonest colour fills. A dark patch misleads no estimate."""
+    part, blocks = part[blocks[SHOT] > 0], blocks[:, blocks[SHOT] > 0]
+    if not part.any():
         return 0.0
-    values, greens = colours(blocks), _greens(blocks)
-    return 1 - float(
-        ((abs(values - median(values)) < SAME_COLOUR) * np.minimum(greens / greens.mean() / _DARK, 1)).mean()
-    )
+    values, greens = colours(blocks)[part], _greens(blocks)
+    lit = np.minimum(greens[part] / greens.mean() / _DARK, 1)
+    return float(lit[abs(values - median(values)) < within].sum()) / len(greens)
 
 
 def _pull(blocks: Blocks, part: NDArray[np.bool_]) -> float:

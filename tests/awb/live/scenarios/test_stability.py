@@ -124,8 +124,7 @@ def test_a_part_of_any_colour_grows_to_fill_the_picture(scenes, config, filament
     runs = (tracked(stories.growing_part(stories.Set(scenes, n), filament), estimator) for n in range(COUNT))
     drifts = [angle_deg(run, run[0]).max() for run in runs]
     assert np.median(drifts) < 0.5
-    # While a part is small it adds a colour, and the view with it can be judged the better one.
-    assert ninetieth(f"{filament} part: drift", drifts) < 1.5
+    assert ninetieth(f"{filament} part: drift", drifts) < 1
 
 
 def test_the_colour_heals_after_a_monitor_is_switched_off(scenes, config):
