@@ -26,6 +26,7 @@ _STAYS = 1.6  # the votes of a block that kept its colour since the best view, a
 _MAJORITY = 3.0  # the odds of a change of light go as this power of the share of blocks that vote for it
 _HEED = 0.5  # and as this power of the estimates' agreement, since what confuses blocks misleads them too
 _DRIFT = 2 * DEGREE  # a larger change of light is a step, which hides any second thought that comes with it
+_SAME_EDGES = 0.9  # the share that noise and JPEG's faults leave in place
 _PASSING = 0.3  # the share of a second thought that is taken while the subject keeps changing
 _DISTINCT_S = 1.0  # a place that is seen for less than this is part of a pan, and much like the next
 _PLACES = 3  # that are remembered, for when the camera comes back or something stops blocking it
@@ -113,7 +114,7 @@ def _has_new_subject(new: Evidence, old: Evidence, step: complex | None) -> bool
     """In the same place, and much the same light."""
     if step is None or abs(step) > _DRIFT:
         return False
-    return bool(Comparison(new.blocks, old.blocks).glance(step).differing.mean() > SAME_SUBJECT)
+    return Comparison(new.blocks, old.blocks).glance(step).texture < _SAME_EDGES
 
 
 def _change(old: Evidence, new: Evidence, expected: complex, votes: float = 1.0) -> Change | None:
