@@ -1,8 +1,10 @@
 """Raw frames to gains, and the live loop's share of that."""
 
+import os
 from dataclasses import replace
 from functools import cache
-from itertools import count, cycle, islice, product
+from itertools import count, cycle, islice
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,18 +16,24 @@ from firmware_bridge.simulator.camera import SimulatedCamera
 from firmware_bridge.simulator.imager import Imager, Mode
 from tests.benchmarks.harness import Row, over, seconds, versus
 from tests.libcamera_stand_in import plug_in
-from tests.photographs import SENSOR, view
+from tests.photographs import SENSOR, real_scenes, studio, view
 
 FORMATS = ("SRGGB10_CSI2P", "SRGGB12_CSI2P", "SRGGB10", "SRGGB16", "SRGGB8", "RGGB_PISP_COMP1")
 BINNED, FULL = (2304, 1296), (4608, 2592)
 COLD_BYTES = 128 << 20  # of buffers in rotation, so that none is left in any cache, as a camera's never is
-STEADY = [("tungsten", "temple")] * 3
-VARIED = list(product(("tungsten", "fluorescent", "daylight"), ("temple", "flower", "chart", "patches")))
 
 
-def frames(name, size=BINNED, views=STEADY):
+@cache
+def varied_views():
+    """Twelve photographs under three lights, or without AWB_DATA the simulator's scenes."""
+    data = os.environ.get("AWB_DATA")
+    scenes = real_scenes(Path(data), 12) if data else ("temple", "flower", "chart", "patches") * 3
+    return [studio().view(*each) for each in zip(scenes, cycle(("tungsten", "fluorescent", "daylight")))]
+
+
+def frames(name, size=BINNED, views=None):
     imager = Imager(SENSOR)
-    shots = cycle([imager.expose(view(*each), Mode(size, name)) for each in views])
+    shots = cycle([imager.expose(each, Mode(size, name)) for each in views or [view("tungsten")] * 3])
     return [
         replace(shot, buffer=shot.buffer.copy())
         for shot in islice(shots, COLD_BYTES // next(shots).buffer.size)
@@ -71,7 +79,7 @@ def run():
     cv2.setNumThreads(1)
     estimator, half = awb.Estimator(SENSOR), cv2.resize(view("tungsten").image, (1152, 648))
     for name in FORMATS:
-        raw = frames(name, views=VARIED)
+        raw = frames(name, views=varied_views())
         estimate = over(raw, estimator.estimate)
         (ours, learned), (grey,) = (
             seconds(estimate, opencv(half), budget_s=2),

@@ -8,19 +8,17 @@ import numpy as np
 import awb
 from awb.estimation.models.model_file import DEFAULT_MODEL
 from awb.estimation.thumbnail import make_thumbnail
-from tests.benchmarks.bench_frames import opencv, over
+from tests.benchmarks.bench_frames import opencv, over, varied_views
 from tests.benchmarks.harness import Row, seconds
 from tests.labelled_shots import shots
-from tests.photographs import SENSOR, view
+from tests.photographs import SENSOR
 from training.default.adapt import adapt
-
-SCENES = ("temple", "flower", "chart", "patches")
 
 
 def run():
     cv2.setNumThreads(1)
     estimator = awb.Estimator(SENSOR)
-    whole = [make_thumbnail(view("tungsten", scene).image, SENSOR) for scene in SCENES]
+    whole = [make_thumbnail(view.image, SENSOR) for view in varied_views()]
     for size, goal in (((64, 48), "≥ 3×"), ((32, 32), "")):
         pictures = [cv2.resize(picture, size, interpolation=cv2.INTER_AREA) for picture in whole]
         peers = [
