@@ -40,6 +40,12 @@ class Place(NamedTuple):
     light: Reading  # the present one, from this place alone
     change: Change = Change()  # since the best view
     looks: float = 1
+    averaged: complex = 0j  # the change of light at which the best view's subject was last looked at
+
+    @property
+    def is_as_usual(self) -> bool:
+        """Whether the latest view was one more look at the best view's subject."""
+        return self.looks > 1 and self.averaged == self.change.step
 
     def pooled(self, weight: float = 1.0) -> Pool:
         return self.before.moved(self.change.step, self.change.variance).joined(self.light, weight)
@@ -50,15 +56,17 @@ class Place(NamedTuple):
         seen, gap = Comparison(new.blocks, best.blocks).glance(step), abs(old.colour - new.reading.colour)
         if seen.differing.mean() < SAME_SUBJECT and gap < DEGREE + _VARIES * abs(step):
             had, looks = self.looks, float(self.looks < LOOKS)
-            if (travel := abs(step - self.change.step)) > NOTICEABLE:
+            if (travel := abs(step - self.averaged)) > NOTICEABLE:
                 had, looks = max(had, LOOKS), min(travel / DEGREE, LOOKS)
             weight = looks * (best.reading.variance / new.reading.variance) ** 2
             mean = best.reading.towards(new.reading.moved(-step, 0), weight / (had + weight))
             looks = min(had + looks, _MOST_LOOKS)
-            return Place(Evidence(best.blocks, mean), self.before, mean.moved(step, doubt), change, looks)
+            return Place(
+                Evidence(best.blocks, mean), self.before, mean.moved(step, doubt), change, looks, step
+            )
         if (share := new.share_against(Evidence(best.blocks, old), seen.differing)) > _CLEARLY:
             return Place(new, self.before.moved(step, doubt), new.reading)
-        return Place(best, self.before, old.towards(new.reading, min(share, 1)), change, LOOKS)
+        return Place(best, self.before, old.towards(new.reading, min(share, 1)), change, LOOKS, self.averaged)
 
 
 class Belief(NamedTuple):
@@ -93,7 +101,8 @@ class Belief(NamedTuple):
         else:
             (here, others), stay_s = self._elsewhere(new, min(max(stay_s / _DISTINCT_S, 0.01), 1), gap_s), 0.0
         pooled, own = here.pooled().reading, new.reading
-        is_busy = elapsed_s < math.inf and _has_new_subject(new, self.latest, moved)  # but not on a new run
+        is_going_on = elapsed_s < math.inf  # a new run has no flicker to avoid
+        is_busy = is_going_on and not here.is_as_usual and _has_new_subject(new, self.latest, moved)
         if is_busy:
             pooled = self.light.moved(carried, 0).towards(pooled, _PASSING)
         reaches = abs(pooled.colour - own.colour) / own.reach
@@ -114,7 +123,8 @@ def _has_new_subject(new: Evidence, old: Evidence, step: complex | None) -> bool
     """In the same place, and much the same light."""
     if step is None or abs(step) > _DRIFT:
         return False
-    return Comparison(new.blocks, old.blocks).glance(step).texture < _SAME_EDGES
+    seen = Comparison(new.blocks, old.blocks).glance(step)
+    return bool(seen.texture < _SAME_EDGES and seen.differing.mean() > SAME_SUBJECT)
 
 
 def _change(old: Evidence, new: Evidence, expected: complex, votes: float = 1.0) -> Change | None:
