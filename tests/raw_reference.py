@@ -85,8 +85,6 @@ def write_dng(
     ]
     if order:
         tags += [(33421, "H", 2, (2, 2)), (33422, "B", 4, ["RGB".index(colour) for colour in order])]
-    photometric = "cfa" if order else "linear_raw"
-    tifffile.imwrite(
-        path, pixels, photometric=photometric, extratags=tags, metadata=None, datetime=time, subfiletype=0
-    )
+    kind = {"photometric": "cfa"} if order else {"photometric": "linear_raw", "planarconfig": "contig"}
+    tifffile.imwrite(path, pixels, extratags=tags, metadata=None, datetime=time, subfiletype=0, **kind)
     return path

@@ -7,9 +7,7 @@ import math
 import re
 import struct
 import zipfile
-from collections import ChainMap
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +22,7 @@ _PGM_HEADER = re.compile(rb"P5" + rb"(?:\s|#.*\n)+(\d+)" * 3 + rb"\s")
 _FITS_CARD, _FITS_BLOCK = 80, 2880
 _FITS_TYPES = {8: "u1", 16: ">i2", 32: ">i4", 64: ">i8", -32: ">f4", -64: ">f8"}
 _LZW = 5  # as a TIFF's Compression
+_DIFFERENCES = 2  # the predictor by which each sample is stored less the one to its left
 
 
 class Stored(NamedTuple):
@@ -80,7 +79,6 @@ def _read_png(path: Path) -> Stored:
 def _read_tiff(path: Path) -> Stored:
     import tifffile
 
-    _lend_lzw()
     with tifffile.TiffFile(path) as file:
         page = file.pages.first
         check_pixel_count(path, page.size // min(page.samplesperpixel, 4))
@@ -91,28 +89,37 @@ def _read_tiff(path: Path) -> Stored:
             "LINEAR_RAW",
         ):
             raise InputError(f"{path} holds {kind} colours: export it as linear RGB")
-        pixels, profile = page.asarray(), bytes(page.tags.valueof("InterColorProfile", b""))
+        is_plain_lzw = page.compression == _LZW and not page.is_tiled and page.predictor <= _DIFFERENCES
+        pixels = _from_lzw_strips(page) if is_plain_lzw else page.asarray()
+        profile = bytes(page.tags.valueof("InterColorProfile", b""))
     return Stored(
         np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, bool(profile) and _has_gamma(profile)
     )
 
 
-@cache
-def _lend_lzw() -> None:
+def _from_lzw_strips(page: Any) -> NDArray[Any]:
     """LZW is OpenCV's default. tifffile needs a package of 95 MB for it, and Pillow would cut colour to 8 bits."""
-    import tifffile
+    planes, _, height, width, samples = page.shaped
+    heights = [min(page.rowsperstrip, height - top) for top in range(0, height, page.rowsperstrip)] * planes
+    strips = page.parent.filehandle.read_segments(page.dataoffsets, page.databytecounts, sort=False)
+    row_bytes = width * samples * page.bitspersample // 8
+    data = b"".join(
+        _expanded(strip, rows * row_bytes) for (strip, _), rows in zip(strips, heights, strict=True)
+    )
+    stored = np.frombuffer(data, page.dtype.newbyteorder(page.parent.byteorder)).reshape(page.shaped)
+    pixels = stored.cumsum(3, page.dtype) if page.predictor == _DIFFERENCES else stored.astype(page.dtype)
+    return np.asarray(pixels.reshape(page.shape))
+
+
+def _expanded(strip: bytes, length: int) -> bytes:
+    """Pillow is shown the strip as a TIFF of one grey row."""
     from PIL.TiffImagePlugin import TiffImageFile
 
-    def expand(strip: bytes, out: int) -> bytes:
-        """Pillow is shown the strip as a TIFF of one grey row, `out` bytes long."""
-        tags = {256: out, 257: 1, 258: 8, 259: _LZW, 262: 1, 273: 8, 279: len(strip)}
-        entries = b"".join(struct.pack("<2H2I", tag, 4, 1, value) for tag, value in tags.items())
-        tiff = b"II*\0" + struct.pack("<I", 8 + len(strip)) + strip + struct.pack("<H", len(tags)) + entries
-        with TiffImageFile(io.BytesIO(tiff + bytes(4))) as row:
-            return row.tobytes()
-
-    codecs: Any = tifffile.TIFF
-    codecs.DECOMPRESSORS = ChainMap(codecs.DECOMPRESSORS, {_LZW: expand})
+    tags = {256: length, 257: 1, 258: 8, 259: _LZW, 262: 1, 273: 8, 279: len(strip)}
+    entries = b"".join(struct.pack("<2H2I", tag, 4, 1, value) for tag, value in tags.items())
+    tiff = b"II*\0" + struct.pack("<I", 8 + len(strip)) + strip + struct.pack("<H", len(tags)) + entries
+    with TiffImageFile(io.BytesIO(tiff + bytes(4))) as row:
+        return row.tobytes()
 
 
 def _has_gamma(profile: bytes) -> bool:

@@ -7,6 +7,7 @@ In a test, import the fixture `pi` from `tests.libcamera_stand_in.fixtures`. To 
 
 import os
 import sys
+import tempfile
 from functools import cache
 from importlib.util import find_spec
 from types import ModuleType, SimpleNamespace
@@ -61,7 +62,8 @@ def _install():
 
 class _MemoryHeap:
     def alloc(self, name, size):
-        fd = os.memfd_create(name)
+        with tempfile.TemporaryFile() as file:  # some builds of Python lack os.memfd_create
+            fd = os.memfd_create(name) if hasattr(os, "memfd_create") else os.dup(file.fileno())
         os.ftruncate(fd, size)
         return SimpleNamespace(get=lambda: fd, isValid=lambda: True)
 
