@@ -12,7 +12,7 @@ from awb.control.advice import advice
 from awb.control.layers import Layers
 from awb.control.limits import limited
 from awb.control.settings import Settings, checked_changes
-from awb.control.status import Source, State, Status
+from awb.control.status import Origin, Source, State, Status
 from awb.control.tracking.belief import Belief
 from awb.control.tracking.glide import AT_ONCE_S, SMOOTHLY_S, Glide
 from awb.control.tracking.reference import ReferenceTracker
@@ -39,6 +39,9 @@ _HELD = {
     Source.CARD: (State.MANUAL, "held on the card that was measured"),
     Source.APPLICATION: (State.YIELDED, "the application set its own colour controls: unlock to take over"),
 }
+_CONFIGURED = (
+    "the configuration holds the colour, even after unlock: set the mode to auto to follow the light"
+)
 
 
 class Basis(Enum):
@@ -248,6 +251,8 @@ class Controller:
         seen, decision = self.sighting, self.decision
         if self.is_held:
             state, reason = _HELD[decision.source]
+            if decision.layer.origin in (Origin.CONFIGURATION, Origin.CONFIGURED_PROFILE):
+                reason = _CONFIGURED
         elif seen.problem:
             state, reason = State.HOLDING, seen.problem
         elif seen.light is None or seen.estimate.problem:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from awb.config import Config
 from awb.control.controller import Basis, Controller
-from awb.control.status import Origin, Source, State, Status
+from awb.control.status import Source, State, Status
 from awb.estimation.advice import on_chosen
 from awb.estimation.area import CHART, Metering
 from awb.estimation.estimator import Estimator
@@ -28,9 +28,6 @@ from firmware_bridge.region import WHOLE
 
 _IGNORED = (
     "the camera is not applying the gains that it is sent: is another part of the program setting them?"
-)
-_CONFIGURED = (
-    "the configuration holds the colour, even after unlock: set the mode to auto to follow the light"
 )
 
 
@@ -204,9 +201,6 @@ class Loop(Steering):
     def _status(self) -> Status:
         status = self._controller.status
         state, reason = self._fault or (status.state, status.reason)
-        is_configured = status.layer in (Origin.CONFIGURATION, Origin.CONFIGURED_PROFILE)
-        if is_configured and state in (State.LOCKED, State.MANUAL):
-            reason = "; ".join([_CONFIGURED, *reason.split("; ")[1:]])  # any clamping follows
         on_gains = on_chosen(status.gains, self.sensor) if status.source is Source.FIXED else ""
         sentences = [_IGNORED * self._delivery.ignored, *self.problems, status.advice, on_gains]
         advice = "; ".join(filter(None, sentences))
