@@ -11,7 +11,7 @@ from awb.estimation.thumbnail import make_thumbnail
 from awb.live.warm_up import warm_up
 from awb.scenes.descriptors import describe
 from firmware_bridge.colour import Gains, Illuminant
-from firmware_bridge.frames.rendering import render_raw
+from firmware_bridge.frames.rendering import raw_bands
 from firmware_bridge.sensor import Sensor
 from firmware_bridge.simulator.imager import Imager, Mode
 from firmware_bridge.simulator.isp import VirtualIsp
@@ -29,8 +29,8 @@ def precompile() -> None:
     describe(Image.fromarray((255 * image).astype(np.uint8)))
     for raw_format in ("SRGGB10_CSI2P", "RGGB_PISP_COMP1"):
         frame = Imager(sensor).expose(View(image, Illuminant(0.3, 0.4, 0.3)), Mode(format=raw_format))
-        render_raw(frame, sensor, Gains(2, 2), 1.0, np.arange(256, dtype=np.uint8))
-        render_raw(frame, sensor, Gains(2, 2), 1.0, np.arange(256, dtype=np.uint16))
+        raw_bands(frame, sensor, Gains(2, 2), 1.0, np.arange(256, dtype=np.uint8)).whole()
+        raw_bands(frame, sensor, Gains(2, 2), 1.0, np.arange(256, dtype=np.uint16)).whole()
         VirtualIsp(sensor).process(frame, None)
 
 

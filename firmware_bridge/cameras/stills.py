@@ -48,12 +48,12 @@ def still_bytes(picture: Picture, sensor: Sensor, suffix: str) -> bytes:
         from PIL import ImageCms
 
         tones = (65535 * srgb_encoded(np.linspace(0, 1, 65536))).round().astype(np.uint16)
-        shape, bands = raw_bands(picture.raw, sensor, gains, 1.0, tones)
+        shape, dtype, bands = raw_bands(picture.raw, sensor, gains, 1.0, tones)
         tifffile.imwrite(
             data := io.BytesIO(),
             (row.tobytes() for band in bands for row in band),  # the file is the only whole copy
             shape=shape,
-            dtype=tones.dtype,
+            dtype=dtype,
             rowsperstrip=1,
             photometric="rgb",
             description=balance_in_words(gains, temperature_k),

@@ -28,7 +28,15 @@ class Bands(NamedTuple, Generic[Code]):
     """A picture that is made as it is read, once, from the top down. Each band takes the last one's memory."""
 
     shape: tuple[int, int, int]
+    dtype: np.dtype[Code]
     bands: Iterator[NDArray[Code]]
+
+    def whole(self) -> NDArray[Code]:
+        picture, top = np.empty(self.shape, self.dtype), 0
+        for band in self.bands:
+            picture[top : top + len(band)] = band
+            top += len(band)
+        return picture
 
 
 def develop(
@@ -60,7 +68,7 @@ def develop(
             _develop(pixels, top, height, *scaling, layout.sites[0], to_codes, read_only(tones), band)
             yield band[:, visible]
 
-    return Bands((down.stop - down.start, visible.stop - visible.start, 3), bands())
+    return Bands((down.stop - down.start, visible.stop - visible.start, 3), tones.dtype, bands())
 
 
 @kernel

@@ -58,26 +58,10 @@ def render(image: Image, sensor: Sensor, gains: Gains, exposure: float | None = 
     with within_memory("the balanced picture"):
         frame, lens = (image.frame, image.gains) if isinstance(image, GainMappedFrame) else (image, 1.0)
         if isinstance(frame, RawFrame):
-            return render_raw(frame, sensor, gains, exposure, tone_curve(None).round().astype(np.uint8), lens)
+            tones = tone_curve(None).round().astype(np.uint8)
+            return raw_bands(frame, sensor, gains, exposure, tones, lens).whole()
         linear = as_frame(image).linear_rgb(sensor, temperature_k)
         return to_srgb8(linear, gains, sensor.to_srgb(temperature_k), exposure)
-
-
-def render_raw(
-    frame: RawFrame,
-    sensor: Sensor,
-    gains: Gains,
-    exposure: float | None,
-    tones: NDArray[Code],
-    lens: Floats | float = 1.0,
-) -> NDArray[Code]:
-    """The whole of `raw_bands`."""
-    shape, bands = raw_bands(frame, sensor, gains, exposure, tones, lens)
-    picture, top = np.empty(shape, tones.dtype), 0
-    for band in bands:
-        picture[top : top + len(band)] = band
-        top += len(band)
-    return picture
 
 
 def raw_bands(
