@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,7 +71,7 @@ class RawFrame:
             if (region := getattr(self, name)) is not WHOLE:
                 object.__setattr__(self, name, Region.checked(region))
 
-    @cached_property
+    @property
     def layout(self) -> RawFormat:
         return parse_format(self.format)
 
@@ -79,7 +79,7 @@ class RawFrame:
     def framing(self) -> Framing:
         return Framing(self.sensor_area, self.crop, self.hflip, self.vflip, self.lift)
 
-    @cached_property
+    @property
     def white(self) -> float:
         """The level at which pixels clip, on the 16-bit scale."""
         return self.white_level or 65536.0 - 2 ** (16 - self.layout.bits)

@@ -62,8 +62,11 @@ def _install():
 
 class _MemoryHeap:
     def alloc(self, name, size):
-        with tempfile.TemporaryFile() as file:  # some builds of Python lack os.memfd_create
-            fd = os.memfd_create(name) if hasattr(os, "memfd_create") else os.dup(file.fileno())
+        if hasattr(os, "memfd_create"):
+            fd = os.memfd_create(name)
+        else:  # some builds of Python lack it
+            with tempfile.TemporaryFile() as file:
+                fd = os.dup(file.fileno())
         os.ftruncate(fd, size)
         return SimpleNamespace(get=lambda: fd, isValid=lambda: True)
 
